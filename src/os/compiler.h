@@ -1,0 +1,72 @@
+/* What C11 leaves to the compiler: linkage, inlining, branch hints and bit counting. */
+#ifndef SHALE_OS_COMPILER_H
+#define SHALE_OS_COMPILER_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(_MSC_VER) && !__STDC_HOSTED__
+void *memcpy(void *to, const void *from, size_t size);
+void *memmove(void *to, const void *from, size_t size);
+void *memset(void *to, int byte, size_t size);
+#else
+#include <string.h>
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define NOINLINE __attribute__((noinline))
+#define MAYBE_UNUSED __attribute__((unused))
+
+/* Both need a word that is not zero. */
+ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {
+    return (unsigned)__builtin_ctzll(word);
+}
+
+ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
+    return 63U - (unsigned)__builtin_clzll(word);
+}
+
+#else
+#include <intrin.h>
+
+#define LIKELY(condition) (condition)
+#define UNLIKELY(condition) (condition)
+#define ALWAYS_INLINE static __forceinline
+#define NOINLINE __declspec(noinline)
+#define MAYBE_UNUSED
+
+ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {
+    unsigned long index;
+    _BitScanForward64(&index, word);
+    return index;
+}
+
+ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
+    unsigned long index;
+    _BitScanReverse64(&index, word);
+    return index;
+}
+
+#endif
+
+/* Each library is compiled as one translation unit (src/shale.c), in which whatever the modules
+ * share is static: a program that links Shale sees only the public names. Every file also compiles
+ * alone, for the linters. Headers declare with INTERNAL; a shared variable is defined with
+ * INTERNAL_DEFINITION. */
+#ifdef SHALE_ONE_UNIT
+#define INTERNAL static MAYBE_UNUSED
+#define INTERNAL_DEFINITION static
+#else
+#define INTERNAL extern
+#define INTERNAL_DEFINITION
+#endif
+
+#define CACHE_LINE 64
+
+#endif
