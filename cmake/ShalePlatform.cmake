@@ -1,0 +1,52 @@
+# Stops on a target that Shale does not support, and finds what the C library needs linked with it.
+include(CheckCSourceCompiles)
+include(CheckFunctionExists)
+
+function(shale_refuse_target reason)
+  message(FATAL_ERROR "Shale does not support this target: ${reason}. "
+    "It supports Linux on x86-64 and AArch64, and Windows on x86-64.")
+endfunction()
+
+function(shale_check_target)
+  if(NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Windows)$")
+    shale_refuse_target("the system is ${CMAKE_SYSTEM_NAME}")
+  endif()
+  if(CMAKE_SIZEOF_VOID_P AND NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+    shale_refuse_target("pointers have ${CMAKE_SIZEOF_VOID_P} bytes")
+  endif()
+
+  # CMAKE_SYSTEM_PROCESSOR may name the host or nothing, so the compiler is asked.
+  set(CMAKE_REQUIRED_QUIET ON)
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  check_c_source_compiles([[
+    #if defined(__x86_64__) || defined(_M_X64) || (defined(__AARCH64EL__) && defined(__linux__))
+    extern int supported;
+    #else
+    #error "unsupported processor"
+    #endif
+    ]] SHALE_PROCESSOR_IS_SUPPORTED)
+  if(NOT SHALE_PROCESSOR_IS_SUPPORTED)
+    unset(SHALE_PROCESSOR_IS_SUPPORTED CACHE)
+    shale_refuse_target("${CMAKE_C_COMPILER} compiles for another processor")
+  endif()
+
+  # The first release with C11 atomics.
+  if(CMAKE_C_COMPILER_ID STREQUAL "MSVC" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 19.35)
+    shale_refuse_target("MSVC ${CMAKE_C_COMPILER_VERSION} is older than Visual Studio 2022 17.5")
+  endif()
+endfunction()
+
+# Before version 2.34, glibc kept threads and dynamic loading in libraries of their own.
+function(shale_find_system_libraries result)
+  set(${result} "" PARENT_SCOPE)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(CMAKE_REQUIRED_QUIET ON)
+    check_function_exists(pthread_key_create SHALE_LIBC_HAS_THREADS)
+    if(NOT SHALE_LIBC_HAS_THREADS)
+      set(${result} pthread dl PARENT_SCOPE)
+    endif()
+  endif()
+endfunction()
+
+shale_check_target()
+shale_find_system_libraries(shale_system_libraries)
