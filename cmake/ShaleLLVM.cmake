@@ -29,13 +29,14 @@ function(shale_llvm_executables result directory)
 endfunction()
 
 # LLVM files each executable in an IDE folder, which is all that tells a tool from a unit test, an
-# example, a TableGen or a test utility.
+# example or a test utility. TableGen is known by its name.
 function(shale_llvm_tools result executables)
   set(tools "")
   foreach(target IN LISTS executables)
     get_property(folder TARGET ${target} PROPERTY FOLDER)
     string(TOLOWER "${folder}" folder)
-    if(folder MATCHES "(tools|executables)$" AND NOT folder MATCHES "test")
+    if(folder MATCHES "(tools|executables)$" AND NOT folder MATCHES "test"
+       AND NOT target MATCHES "-tblgen$")
       list(APPEND tools ${target})
     endif()
   endforeach()
