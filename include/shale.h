@@ -62,4 +62,7 @@ SHALE_API int shale_configure(const char *name, const char *value);
 }
 #endif
 
+#include "shale_arena.h"
+#include "shale_stats.h"
+
 #endif

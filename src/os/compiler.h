@@ -55,6 +55,15 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 
 #endif
 
+/* Baseline x86-64 has no instruction for this, and the builtin would need the compiler's runtime.
+ */
+ALWAYS_INLINE unsigned count_bits(uint64_t word) {
+    word -= word >> 1 & UINT64_C(0x5555555555555555);
+    word = (word & UINT64_C(0x3333333333333333)) + (word >> 2 & UINT64_C(0x3333333333333333));
+    word = (word + (word >> 4)) & UINT64_C(0x0f0f0f0f0f0f0f0f);
+    return (unsigned)(word * UINT64_C(0x0101010101010101) >> 56);
+}
+
 /* Each library is compiled as one translation unit (src/shale.c), in which whatever the modules
  * share is static: a program that links Shale sees only the public names. Every file also compiles
  * alone, for the linters. Headers declare with INTERNAL; a shared variable is defined with
@@ -65,6 +74,18 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 #else
 #define INTERNAL extern
 #define INTERNAL_DEFINITION
+#endif
+
+/* OS_CONSTRUCTOR(name) { ... } runs when the module is loaded, after libc is ready. */
+#ifdef _MSC_VER
+#pragma section(".CRT$XCU", read)
+#define OS_CONSTRUCTOR(name)                                                                       \
+    static void name(void);                                                                        \
+    __pragma(comment(linker, "/include:shale_" #name))                                             \
+        __declspec(allocate(".CRT$XCU")) void (*const shale_##name)(void) = name;                  \
+    static void name(void)
+#else
+#define OS_CONSTRUCTOR(name) __attribute__((constructor)) static void name(void)
 #endif
 
 #define CACHE_LINE 64

@@ -65,6 +65,9 @@ INTERNAL void os_thread_on_exit(void (*hook)(void *), void *argument);
 /* A name for the calling thread, never 0. */
 INTERNAL uint64_t os_thread_identity(void);
 
+/* False for a thread of a process that this one was forked from. */
+INTERNAL bool os_thread_is_of_this_process(uint64_t identity);
+
 /* True only if that thread ran to its end in this very process: not for one lost in a fork. */
 INTERNAL bool os_thread_has_ended(uint64_t identity);
 

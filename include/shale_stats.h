@@ -1,0 +1,3 @@
+#ifndef SHALE_STATS_H
+#define SHALE_STATS_H
+#endif

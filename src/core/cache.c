@@ -1,0 +1,269 @@
+/* Bins start with no capacity, double with each trip to the central list, and are halved when a
+ * review finds them unused. The cache of a parked thread is out of everyone's reach, so capacity
+ * beyond a small minimum has to be earned by work and granted from a budget for the process. */
+#include "core/cache.h"
+
+#include "core/options.h"
+#include "core/report.h"
+#include "core/retention.h"
+#include "core/span.h"
+#include "core/usage.h"
+
+#ifndef BIN_MAX_BLOCKS
+#define BIN_MAX_BLOCKS 64
+#endif
+#define BIN_MIN_BLOCKS 4
+#define BIN_USUAL_BYTES (8 * KIB)
+
+/* However much the sleepers hold, every bin may have the first, and all together the second. */
+#define BIN_FREE_BYTES (2 * KIB)
+#define THREAD_FREE_BYTES (48 * KIB)
+
+#define THREAD_MAX_BYTES (2 * MIB)
+#define GRANT_STEP (32 * KIB)
+
+#ifndef TRIPS_PER_REVIEW
+#define TRIPS_PER_REVIEW 512
+#endif
+
+static void *no_slots[1];
+
+#define NO_BIN {no_slots + 1, no_slots + 1}
+#define NINE_TIMES(...)                                                                            \
+    __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,     \
+        __VA_ARGS__, __VA_ARGS__
+_Static_assert(CLASS_COUNT == 1 + 9 * 8, "the initialiser below covers every bin");
+
+INTERNAL_DEFINITION struct cache empty_cache = {
+    .bins = {NO_BIN, NINE_TIMES(NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN)}};
+
+static counter granted_to_all;
+static counter flushes_asked;
+
+static size_t bin_capacity(struct cache *cache, size_t size_class) {
+    return atomic_load_explicit(&cache->uses[size_class].capacity, memory_order_relaxed);
+}
+
+static void **bin_slots(struct cache *cache, size_t size_class) {
+    return atomic_load_explicit(&cache->bins[size_class].end, memory_order_relaxed) -
+           bin_capacity(cache, size_class);
+}
+
+size_t cache_bin_count(struct cache *cache, size_t size_class) {
+    struct bin *const bin = &cache->bins[size_class];
+    const uintptr_t top = (uintptr_t)atomic_load_explicit(&bin->top, memory_order_relaxed);
+    const uintptr_t end = (uintptr_t)atomic_load_explicit(&bin->end, memory_order_relaxed);
+    return excess(bin_capacity(cache, size_class), (end - top) / sizeof(void *));
+}
+
+static void set_bin(struct cache *cache, size_t size_class, void **slots, size_t count,
+                    size_t capacity) {
+    ASSERT(count <= capacity && slots[-1] == NULL);
+    cache->capacity_bytes += (capacity - bin_capacity(cache, size_class)) * class_size(size_class);
+    atomic_store_explicit(&cache->uses[size_class].capacity, (uint16_t)capacity,
+                          memory_order_relaxed);
+    atomic_store_explicit(&cache->bins[size_class].top, slots + count, memory_order_relaxed);
+    atomic_store_explicit(&cache->bins[size_class].end, slots + capacity, memory_order_relaxed);
+}
+
+/* Returns the oldest blocks until `keep` are left. */
+static void flush_bin(struct cache *cache, size_t size_class, size_t keep) {
+    const size_t surplus = excess(cache_bin_count(cache, size_class), keep);
+    if (surplus == 0)
+        return;
+    void **const slots = bin_slots(cache, size_class);
+    central_give(&cache->visit, size_class, slots, surplus);
+    memmove(slots, slots + surplus, keep * sizeof *slots);
+    atomic_store_explicit(&cache->bins[size_class].top, slots + keep, memory_order_relaxed);
+}
+
+static void shrink_bin(struct cache *cache, size_t size_class, size_t capacity) {
+    flush_bin(cache, size_class, capacity);
+    set_bin(cache, size_class, capacity == 0 ? no_slots + 1 : bin_slots(cache, size_class),
+            cache_bin_count(cache, size_class), capacity);
+}
+
+/* Gives a bin a new array from the unused end of the cache's slots. */
+static void move_bin(struct cache *cache, size_t size_class, size_t capacity) {
+    void **const slots = cache->slots + cache->slots_used + 1;
+    const size_t count = cache_bin_count(cache, size_class);
+    cache->slots_used += (uint32_t)capacity + 1;
+    slots[-1] = NULL;
+    memcpy(slots, bin_slots(cache, size_class), count * sizeof *slots);
+    set_bin(cache, size_class, slots, count, capacity);
+}
+
+/* Moves every bin to `slots`, which may be NULL if none has any capacity. */
+static void replace_slots(struct cache *cache, void **slots, size_t size) {
+    void **const old = cache->slots;
+    const size_t old_count = atomic_load_explicit(&cache->slot_count, memory_order_relaxed);
+    cache->slots = slots;
+    cache->slots_used = 0;
+    atomic_store_explicit(&cache->slot_count, (uint32_t)(size / sizeof *slots),
+                          memory_order_relaxed);
+    for (size_t size_class = 1; slots != NULL && size_class < CLASS_COUNT; size_class++)
+        if (bin_capacity(cache, size_class) != 0)
+            move_bin(cache, size_class, bin_capacity(cache, size_class));
+    if (old != NULL)
+        span_free((void *)old, old_count * sizeof *old);
+}
+
+static bool provide_slots(struct cache *cache, size_t count) {
+    if (cache->slots_used + count <= atomic_load_explicit(&cache->slot_count, memory_order_relaxed))
+        return true;
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        count += bin_capacity(cache, size_class) + 1;
+    const size_t size = round_up((count + count / 2) * sizeof(void *), UNIT);
+    void **const slots = (void **)span_allocate(size, UNIT, false);
+    if (slots != NULL)
+        replace_slots(cache, slots, size);
+    return slots != NULL;
+}
+
+static size_t process_budget(void) {
+    return 4 * MIB + option(OPTION_CPUS) * MIB + counter_get(&heap_usage.footprint) / 128;
+}
+
+static bool afford_capacity(struct cache *cache, size_t extra) {
+    const size_t total = cache->capacity_bytes + extra;
+    const size_t lacking = round_up(excess(total, THREAD_FREE_BYTES + cache->granted), GRANT_STEP);
+    if (lacking == 0)
+        return true;
+    if (cache->trips < TRIPS_PER_REVIEW || total > THREAD_MAX_BYTES ||
+        counter_get(&granted_to_all) + lacking > process_budget())
+        return false;
+    counter_add(&granted_to_all, lacking);
+    cache->granted += lacking;
+    return true;
+}
+
+static void return_unused_grant(struct cache *cache) {
+    const size_t needed = round_up(excess(cache->capacity_bytes, THREAD_FREE_BYTES), GRANT_STEP);
+    if (cache->granted > needed) {
+        counter_subtract(&granted_to_all, cache->granted - needed);
+        cache->granted = needed;
+    }
+}
+
+static void grow_bin(struct cache *cache, size_t size_class) {
+    const size_t block_size = class_size(size_class);
+    const size_t old = bin_capacity(cache, size_class);
+    const size_t capacity = old != 0 ? 2 * old : block_size <= 256 ? 8 : 1;
+    if (capacity > BIN_MAX_BLOCKS ||
+        (capacity > BIN_MIN_BLOCKS && capacity * block_size > BIN_USUAL_BYTES))
+        return;
+    if ((capacity * block_size <= BIN_FREE_BYTES ||
+         afford_capacity(cache, (capacity - old) * block_size)) &&
+        provide_slots(cache, capacity + 1))
+        move_bin(cache, size_class, capacity);
+}
+
+/* The fast paths leave no record, so a bin counts as unused if it made no trip and holds as many
+ * blocks as before. A busy one that is mistaken for that soon grows again. */
+static void review_cache(struct cache *cache) {
+    cache->visit = (struct visit){.shard = central_shard(), .news = true};
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        struct bin_use *const use = &cache->uses[size_class];
+        const size_t capacity = bin_capacity(cache, size_class);
+        if (capacity == 0)
+            continue;
+        if (use->trips == 0 && use->count_at_review == cache_bin_count(cache, size_class))
+            shrink_bin(cache, size_class, capacity / 2);
+        use->trips = 0;
+        use->count_at_review = (uint16_t)cache_bin_count(cache, size_class);
+    }
+    return_unused_grant(cache);
+}
+
+static void begin_trip(struct cache *cache, size_t size_class) {
+    const size_t asked = counter_get(&flushes_asked);
+    if (UNLIKELY(cache->flushes_seen != asked)) {
+        cache->flushes_seen = asked;
+        cache_drain(cache);
+    }
+    cache->uses[size_class].trips = 1;
+    if (++cache->trips % TRIPS_PER_REVIEW == 0)
+        review_cache(cache);
+    grow_bin(cache, size_class);
+}
+
+static void end_trip(struct visit *visit) {
+    if (visit->news) {
+        visit->news = false;
+        retention_check();
+    }
+}
+
+static void *allocate_uncached(struct visit *visit, size_t size_class) {
+    void *block = NULL;
+    central_take(visit, size_class, &block + 1, 1);
+    end_trip(visit);
+    return block;
+}
+
+static void free_uncached(struct visit *visit, size_t size_class, void *block) {
+    central_give(visit, size_class, &block, 1);
+    end_trip(visit);
+}
+
+void *cache_allocate(struct cache *cache, size_t size_class) {
+    void *const cached = cache_pop(cache, class_size(size_class));
+    if (cached != NULL)
+        return cached;
+    if (cache == &empty_cache)
+        return allocate_uncached(&(struct visit){.shard = central_shard()}, size_class);
+    begin_trip(cache, size_class);
+    const size_t wanted = (bin_capacity(cache, size_class) + 1) / 2;
+    if (wanted <= 1)
+        return allocate_uncached(&cache->visit, size_class);
+    void **const slots = bin_slots(cache, size_class);
+    const size_t taken = central_take(&cache->visit, size_class, slots + wanted, wanted);
+    if (taken == 0)
+        return NULL;
+    if (taken < wanted)
+        memmove(slots, slots + wanted - taken, taken * sizeof *slots);
+    atomic_store_explicit(&cache->bins[size_class].top, slots + taken - 1, memory_order_relaxed);
+    end_trip(&cache->visit);
+    return slots[taken - 1];
+}
+
+void cache_free(struct cache *cache, size_t size_class, void *block) {
+    if (cache_push(cache, block))
+        return;
+    if (atomic_load_explicit(&cache->bins[size_class].top, memory_order_relaxed)[-1] == block)
+        report_misuse("double free", block, class_size(size_class));
+    if (cache == &empty_cache) {
+        free_uncached(&(struct visit){.shard = central_shard()}, size_class, block);
+        return;
+    }
+    begin_trip(cache, size_class);
+    const size_t capacity = bin_capacity(cache, size_class);
+    if (cache_bin_count(cache, size_class) == capacity)
+        flush_bin(cache, size_class, capacity / 2);
+    if (cache_push(cache, block))
+        end_trip(&cache->visit);
+    else
+        free_uncached(&cache->visit, size_class, block);
+}
+
+void cache_begin(struct cache *cache) {
+    for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
+        set_bin(cache, size_class, no_slots + 1, 0, 0);
+    cache->visit = (struct visit){.shard = central_shard()};
+    cache->trips = 0;
+    cache->flushes_seen = counter_get(&flushes_asked);
+}
+
+void cache_drain(struct cache *cache) {
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        if (bin_capacity(cache, size_class) != 0)
+            shrink_bin(cache, size_class, 0);
+    ASSERT(cache->capacity_bytes == 0);
+    replace_slots(cache, NULL, 0);
+    return_unused_grant(cache);
+    cache->visit.news = true;
+}
+
+void cache_ask_all_to_drain(void) {
+    counter_add(&flushes_asked, 1);
+}

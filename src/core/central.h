@@ -1,0 +1,32 @@
+/* The central free list: for each class and shard, a lock-free stack of slabs with free blocks. */
+#ifndef SHALE_CORE_CENTRAL_H
+#define SHALE_CORE_CENTRAL_H
+
+#include "os/compiler.h"
+
+#ifndef SHARD_COUNT
+#define SHARD_COUNT 64
+#endif
+
+/* One thread's dealings with the list. */
+struct visit {
+    unsigned shard; /* From central_shard. */
+    bool news;      /* Set when the heap's usage changed enough for the retention policy to look. */
+};
+
+/* The shard of the processor that this thread is on. */
+INTERNAL unsigned central_shard(void);
+
+/* Stores between 1 and `wanted` blocks downwards from end[-1], and returns how many. Returns 0 only
+ * if memory is refused. */
+INTERNAL size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted);
+INTERNAL void central_give(struct visit *visit, size_t size_class, void *const *blocks,
+                           size_t count);
+
+/* Recycles the descriptors of the slabs that died in a stack. */
+INTERNAL void central_bury_dead(void);
+
+/* Purges the free pages inside slabs, or inside sparse slabs only. Returns their size. */
+INTERNAL size_t central_purge(bool only_sparse);
+
+#endif

@@ -1,0 +1,103 @@
+#include "core/large.h"
+
+#include "core/mapping.h"
+#include "core/report.h"
+#include "core/retention.h"
+#include "core/span.h"
+
+/* From this size, a block that has to move in order to grow gets a mapping, so that it is never
+ * copied again. */
+#define GROWING_MAPPING_MIN (2 * MIB)
+
+size_t large_good_size(size_t size) {
+    return size > SPAN_MAX ? mapping_good_size(size) : round_up(larger(size, 1), UNIT);
+}
+
+void *large_allocate(size_t size, size_t alignment, unsigned flags) {
+    const bool growing = (flags & ALLOCATE_GROWING) != 0 && size >= GROWING_MAPPING_MIN;
+    if (size > SPAN_MAX || alignment > GRANULE)
+        return mapping_allocate(size, alignment, growing);
+    const size_t span_size = large_good_size(size);
+    void *const span = growing ? span_reuse(span_size)
+                               : span_allocate(span_size, alignment, flags & ALLOCATE_ZEROED);
+    /* Near a limit, an exact mapping may fit where a whole reservation does not. */
+    if (span == NULL)
+        return mapping_allocate(size, alignment, growing);
+    set_entry(span, make_entry(ENTRY_SPAN, span_size / UNIT));
+    retention_check();
+    return span;
+}
+
+/* When a span is freed its entry keeps the length, with no kind, for the report of a second free.
+ */
+static size_t span_size_at(const void *address, enum entry_kind kind) {
+    const uint32_t entry = entry_of(address);
+    return entry_kind(entry) == kind && (uintptr_t)address % UNIT == 0 ? entry_value(entry) * UNIT
+                                                                       : 0;
+}
+
+size_t large_size(const void *address) {
+    const size_t size = span_size_at(address, ENTRY_SPAN);
+    return size != 0 ? size : mapping_size(address);
+}
+
+void *large_resize(void *block, size_t size, bool may_move) {
+    const size_t old_size = span_size_at(block, ENTRY_SPAN);
+    if (old_size == 0)
+        return mapping_resize(block, size, may_move);
+    size = large_good_size(size);
+    if (size == old_size)
+        return block;
+    if (size > SPAN_MAX || (size > old_size && !span_extend(block, old_size, size - old_size)))
+        return NULL;
+    set_entry(block, make_entry(ENTRY_SPAN, size / UNIT));
+    if (size < old_size)
+        span_free((char *)block + size, old_size - size);
+    retention_check();
+    return block;
+}
+
+void large_free(void *block) {
+    const size_t size = span_size_at(block, ENTRY_SPAN);
+    if (size == 0) {
+        if (mapping_size(block) == 0)
+            large_report_bad_pointer("free", block);
+        mapping_free(block);
+        return;
+    }
+    /* A swap, so that of two threads that free the block at once, one is caught. */
+    uint32_t entry = make_entry(ENTRY_SPAN, size / UNIT);
+    if (!atomic_compare_exchange_strong_explicit(&leaf_of(block)->entries[unit_of(block)], &entry,
+                                                 make_entry(ENTRY_NONE, size / UNIT),
+                                                 memory_order_relaxed, memory_order_relaxed))
+        report_misuse("double free", block, size);
+    span_free(block, size);
+    retention_check();
+}
+
+static size_t span_size_around(const void *address) {
+    const uintptr_t unit = round_down((uintptr_t)address, UNIT);
+    for (size_t back = 0; back < SPAN_MAX && back <= unit; back += UNIT) {
+        const size_t size = span_size_at((const void *)(unit - back), ENTRY_SPAN);
+        if (size != 0)
+            return size > back ? size : 0;
+    }
+    return 0;
+}
+
+void large_report_bad_pointer(const char *call, const void *address) {
+    const bool in_spans = span_layer_owns(address);
+    size_t size = in_spans ? span_size_around(address) : mapping_size_around(address);
+    struct message bug = {0};
+    message_add(&bug, call);
+    if (size != 0) {
+        message_add(&bug, " of an interior pointer");
+    } else {
+        size = span_size_at(address, ENTRY_NONE);
+        if (in_spans && call[0] == 'f')
+            report_misuse("double free", address, size);
+        message_add(&bug, in_spans ? " of a freed block"
+                                   : " of a pointer that is not Shale's, or was freed already");
+    }
+    report_misuse(bug.text, address, size);
+}

@@ -1,0 +1,97 @@
+/* A cache's `tenure` is odd while it has an owner, and advances each time that changes. The owner
+ * ends the tenure from its exit hook. A thread whose first call comes too late gets no hook, so new
+ * threads probe for dead owners, and whoever advances the tenure drains the cache. That swap cannot
+ * hit a later owner, whose tenure differs. The OS orders a thread's last writes before its death.
+ */
+#include "core/thread.h"
+
+#include "core/options.h"
+#include "core/retention.h"
+
+#define PROBES_PER_NEW_CACHE 4
+
+INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache)};
+
+/* Where own_cache points before the thread's first call. Only its address is used. */
+static struct cache no_cache_yet;
+
+OS_THREAD_POINTER(struct cache, own_cache, &no_cache_yet)
+
+static void retire_cache(struct cache *cache, uint64_t tenure) {
+    if (!atomic_compare_exchange_strong_explicit(&cache->tenure, &tenure, tenure + 1,
+                                                 memory_order_acq_rel, memory_order_relaxed))
+        return;
+    cache_drain(cache);
+    pool_give(&cache_pool, &cache->link);
+}
+
+static void end_thread(void *argument) {
+    struct cache *const cache = argument;
+    fast_cache_set(&empty_cache);
+    own_cache_set(&empty_cache);
+    retire_cache(cache, atomic_load_explicit(&cache->tenure, memory_order_relaxed));
+    retention_check();
+}
+
+static void adopt_if_dead(struct cache *cache) {
+    /* Acquire: the owner that we then read is that of this tenure, or of a later one. */
+    const uint64_t tenure = atomic_load_explicit(&cache->tenure, memory_order_acquire);
+    if (tenure % 2 == 1 &&
+        os_thread_has_ended(atomic_load_explicit(&cache->owner, memory_order_relaxed)))
+        retire_cache(cache, tenure);
+}
+
+static void probe_some_caches(void) {
+    static counter cursor;
+    const uint32_t count = pool_count(&cache_pool);
+    for (size_t probe = 0; probe < smaller(count, PROBES_PER_NEW_CACHE); probe++)
+        adopt_if_dead(pool_at(&cache_pool, (uint32_t)(counter_add(&cursor, 1) % count) + 1));
+}
+
+static NOINLINE struct cache *begin_thread(void) {
+    if (stack_is_empty(&cache_pool.unused))
+        probe_some_caches();
+    struct cache *const cache = pool_take(&cache_pool);
+    if (cache == NULL)
+        return &empty_cache;
+    cache_begin(cache);
+    atomic_store_explicit(&cache->owner, os_thread_identity(), memory_order_relaxed);
+    atomic_fetch_add_explicit(&cache->tenure, 1, memory_order_release);
+    own_cache_set(cache);
+    if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE))
+        fast_cache_set(cache);
+    os_thread_on_exit(end_thread, cache); /* Last, since it may allocate. */
+    return cache;
+}
+
+struct cache *thread_cache(void) {
+    struct cache *const cache = own_cache_get();
+    return LIKELY(cache != &no_cache_yet) ? cache : begin_thread();
+}
+
+void thread_drain_caches(void) {
+    struct cache *const own = own_cache_get();
+    cache_ask_all_to_drain();
+    if (own != &no_cache_yet && own != &empty_cache)
+        cache_drain(own);
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--)
+        if (pool_at(&cache_pool, index) != own)
+            adopt_if_dead(pool_at(&cache_pool, index));
+}
+
+void thread_enrol(void) {
+    struct cache *const cache = thread_cache();
+    if (cache != &empty_cache)
+        atomic_store_explicit(&cache->owner, os_thread_identity(), memory_order_relaxed);
+}
+
+bool thread_any_alive(void) {
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
+        struct cache *const cache = pool_at(&cache_pool, index);
+        adopt_if_dead(cache);
+        if (cache_is_owned(cache) && cache != own_cache_get() &&
+            os_thread_is_of_this_process(atomic_load_explicit(&cache->owner, memory_order_relaxed)))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,32 @@
+/* Which cache belongs to which thread. */
+#ifndef SHALE_CORE_THREAD_H
+#define SHALE_CORE_THREAD_H
+
+#include "core/cache.h"
+#include "os/thread_local.h"
+
+/* The cache that the fast paths use. It is empty_cache until the thread has one, after the thread
+ * has ended, and always if a mode or SHALE_DISABLE needs to see every call. */
+OS_THREAD_POINTER(struct cache, fast_cache, &empty_cache)
+
+INTERNAL struct pool cache_pool;
+
+/* Whether a record of cache_pool has an owner. */
+static inline bool cache_is_owned(struct cache *cache) {
+    return atomic_load_explicit(&cache->tenure, memory_order_relaxed) % 2 == 1;
+}
+
+/* The thread's own cache, made on the first call. empty_cache if the thread is past its exit hook,
+ * or if memory is refused. */
+INTERNAL struct cache *thread_cache(void);
+
+/* Drains this thread's cache and those of dead threads, and asks the others to drain theirs. */
+INTERNAL void thread_drain_caches(void);
+
+/* Makes sure that this thread counts in thread_any_alive, even in the child of a fork. */
+INTERNAL void thread_enrol(void);
+
+/* Whether any other thread with a cache may still be running. */
+INTERNAL bool thread_any_alive(void);
+
+#endif

@@ -1,0 +1,21 @@
+/* Chooses the back end. A test puts its own memory functions in by naming a file in OS_MEMORY. */
+#include "os/os.h"
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#if defined(OS_MEMORY)
+#include OS_MEMORY
+#elif defined(_WIN32)
+#include "os/windows_memory.c"
+#else
+#include "os/linux_memory.c"
+#endif
+
+#if defined(_WIN32)
+#include "os/windows_process.c"
+#include "os/windows_thread.c"
+#else
+#include "os/linux_module.c"
+#include "os/linux_process.c"
+#include "os/linux_thread.c"
+#endif
+/* NOLINTEND(bugprone-suspicious-include) */
