@@ -4,11 +4,12 @@
 
 #if __STDC_HOSTED__
 #include <errno.h>
-#include <stdlib.h>
 #else
 int *_errno(void);
-_Noreturn void abort(void);
 #endif
+
+/* <stdlib.h> would declare as imports some of the functions that the override defines. */
+__declspec(noreturn) void abort(void);
 
 /* In UTF-16 units, each of which makes at most three bytes. The rest of an entry is cut off. */
 #define WINDOWS_SETTING_LENGTH 1024

@@ -65,6 +65,11 @@ bool os_thread_has_ended(uint64_t identity) {
     return ended;
 }
 
+bool os_thread_is_of_this_process(uint64_t identity) {
+    (void)identity;
+    return true;
+}
+
 unsigned os_current_cpu(void) {
     return GetCurrentProcessorNumber();
 }
