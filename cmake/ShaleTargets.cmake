@@ -38,6 +38,7 @@ if(NOT WIN32)
   shale_library(shale_shared SHARED override/preload.c)
   set_target_properties(shale_shared PROPERTIES OUTPUT_NAME shale EXPORT_NAME shared
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  target_compile_options(shale_shared PRIVATE -fno-plt)
   # --as-needed would drop the library from a program that never names malloc.
   set(shale_shared_file $<TARGET_LINKER_FILE:$<TARGET_NAME:shale_shared>>)
   target_link_options(shale_shared

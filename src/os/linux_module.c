@@ -42,12 +42,10 @@ __attribute__((constructor)) static void module_pin(void) {
 
     /* Looked up, because any reference to dlopen draws a warning in a static link with glibc. */
     const int saved_errno = errno;
-    const union {
-        void *symbol;
-        void *(*call)(const char *, int);
-    } load = {.symbol = dlsym(RTLD_DEFAULT, "dlopen")};
-    if (load.symbol != NULL)
-        load.call(search.library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    void *(*const load)(const char *, int) =
+        (void *(*)(const char *, int))(uintptr_t)dlsym(RTLD_DEFAULT, "dlopen");
+    if (load != NULL)
+        load(search.library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     errno = saved_errno;
 }
 
