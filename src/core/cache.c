@@ -28,14 +28,14 @@
 
 static void *no_slots[1];
 
-#define NO_BIN {no_slots + 1, no_slots + 1}
-#define NINE_TIMES(...)                                                                            \
+#define NO_BIN (no_slots + 1)
+#define EIGHT_TIMES(...)                                                                           \
     __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,     \
-        __VA_ARGS__, __VA_ARGS__
-_Static_assert(CLASS_COUNT == 1 + 9 * 8, "the initialiser below covers every bin");
+        __VA_ARGS__
+#define NO_BINS NO_BIN, EIGHT_TIMES(NO_BIN, EIGHT_TIMES(NO_BIN))
+_Static_assert(CLASS_COUNT == 1 + 8 * 9, "NO_BINS covers every class");
 
-INTERNAL_DEFINITION struct cache empty_cache = {
-    .bins = {NO_BIN, NINE_TIMES(NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN, NO_BIN)}};
+INTERNAL_DEFINITION struct cache empty_cache = {.tops = {NO_BINS}, .ends = {NO_BINS}};
 
 static counter granted_to_all;
 static counter flushes_asked;
@@ -45,14 +45,15 @@ static size_t bin_capacity(struct cache *cache, size_t size_class) {
 }
 
 static void **bin_slots(struct cache *cache, size_t size_class) {
-    return atomic_load_explicit(&cache->bins[size_class].end, memory_order_relaxed) -
+    return atomic_load_explicit(&cache->ends[size_class], memory_order_relaxed) -
            bin_capacity(cache, size_class);
 }
 
 size_t cache_bin_count(struct cache *cache, size_t size_class) {
-    struct bin *const bin = &cache->bins[size_class];
-    const uintptr_t top = (uintptr_t)atomic_load_explicit(&bin->top, memory_order_relaxed);
-    const uintptr_t end = (uintptr_t)atomic_load_explicit(&bin->end, memory_order_relaxed);
+    const uintptr_t top =
+        (uintptr_t)atomic_load_explicit(&cache->tops[size_class], memory_order_relaxed);
+    const uintptr_t end =
+        (uintptr_t)atomic_load_explicit(&cache->ends[size_class], memory_order_relaxed);
     return excess(bin_capacity(cache, size_class), (end - top) / sizeof(void *));
 }
 
@@ -62,8 +63,8 @@ static void set_bin(struct cache *cache, size_t size_class, void **slots, size_t
     cache->capacity_bytes += (capacity - bin_capacity(cache, size_class)) * class_size(size_class);
     atomic_store_explicit(&cache->uses[size_class].capacity, (uint16_t)capacity,
                           memory_order_relaxed);
-    atomic_store_explicit(&cache->bins[size_class].top, slots + count, memory_order_relaxed);
-    atomic_store_explicit(&cache->bins[size_class].end, slots + capacity, memory_order_relaxed);
+    atomic_store_explicit(&cache->tops[size_class], slots + count, memory_order_relaxed);
+    atomic_store_explicit(&cache->ends[size_class], slots + capacity, memory_order_relaxed);
 }
 
 /* Returns the oldest blocks until `keep` are left. */
@@ -74,7 +75,7 @@ static void flush_bin(struct cache *cache, size_t size_class, size_t keep) {
     void **const slots = bin_slots(cache, size_class);
     central_give(&cache->visit, size_class, slots, surplus);
     memmove(slots, slots + surplus, keep * sizeof *slots);
-    atomic_store_explicit(&cache->bins[size_class].top, slots + keep, memory_order_relaxed);
+    atomic_store_explicit(&cache->tops[size_class], slots + keep, memory_order_relaxed);
 }
 
 static void shrink_bin(struct cache *cache, size_t size_class, size_t capacity) {
@@ -207,7 +208,7 @@ static void free_uncached(struct visit *visit, size_t size_class, void *block) {
 }
 
 void *cache_allocate(struct cache *cache, size_t size_class) {
-    void *const cached = cache_pop(cache, class_size(size_class));
+    void *const cached = cache_pop_class(cache, size_class);
     if (cached != NULL)
         return cached;
     if (cache == &empty_cache)
@@ -222,15 +223,15 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
         return NULL;
     if (taken < wanted)
         memmove(slots, slots + wanted - taken, taken * sizeof *slots);
-    atomic_store_explicit(&cache->bins[size_class].top, slots + taken - 1, memory_order_relaxed);
+    atomic_store_explicit(&cache->tops[size_class], slots + taken - 1, memory_order_relaxed);
     end_trip(&cache->visit);
     return slots[taken - 1];
 }
 
 void cache_free(struct cache *cache, size_t size_class, void *block) {
-    if (cache_push(cache, block))
+    if (cache_push_class(cache, size_class, block))
         return;
-    if (atomic_load_explicit(&cache->bins[size_class].top, memory_order_relaxed)[-1] == block)
+    if (atomic_load_explicit(&cache->tops[size_class], memory_order_relaxed)[-1] == block)
         report_misuse("double free", block, class_size(size_class));
     if (cache == &empty_cache) {
         free_uncached(&(struct visit){.shard = central_shard()}, size_class, block);
@@ -240,7 +241,7 @@ void cache_free(struct cache *cache, size_t size_class, void *block) {
     const size_t capacity = bin_capacity(cache, size_class);
     if (cache_bin_count(cache, size_class) == capacity)
         flush_bin(cache, size_class, capacity / 2);
-    if (cache_push(cache, block))
+    if (cache_push_class(cache, size_class, block))
         end_trip(&cache->visit);
     else
         free_uncached(&cache->visit, size_class, block);

@@ -11,11 +11,6 @@
 #include "core/pool.h"
 #include "core/size_class.h"
 
-struct bin {
-    _Atomic(void **) top; /* One past the newest block. */
-    _Atomic(void **) end; /* One past the last slot. */
-};
-
 /* What only the slow paths need to know of a bin. */
 struct bin_use {
     _Atomic uint16_t capacity;
@@ -29,10 +24,10 @@ struct bin_use {
  * The slot below a bin's first holds NULL, so one load serves both to pop and to find the bin
  * empty. A bin with no capacity is both empty and full; that of class 0 never has any. */
 struct cache {
-    _Alignas(CACHE_LINE) struct link link;
-    struct visit visit;
-    struct bin bins[CLASS_COUNT];
+    _Alignas(CACHE_LINE) _Atomic(void **) tops[CLASS_COUNT]; /* One past each bin's newest block. */
+    _Atomic(void **) ends[CLASS_COUNT];                      /* One past its last slot. */
     struct bin_use uses[CLASS_COUNT];
+    struct visit visit;
 
     /* The span that the bins' arrays are cut from. */
     void **slots;
@@ -45,6 +40,7 @@ struct cache {
     size_t flushes_seen;
 
     /* See core/thread.c. */
+    struct link link;
     _Atomic uint64_t tenure;
     _Atomic uint64_t owner;
 };
@@ -52,33 +48,37 @@ struct cache {
 /* A cache whose bins have no capacity, so that every call on it fails. Nobody writes to it. */
 INTERNAL struct cache empty_cache;
 
-/* NULL if the size is not small or its bin is empty. */
-ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
-    if (UNLIKELY(size > SMALL_MAX))
-        return NULL;
-    struct bin *const bin = &cache->bins[class_of_size(size)];
-    void **const top = atomic_load_explicit(&bin->top, memory_order_relaxed);
-    void *const block = top[-1];
+ALWAYS_INLINE void *cache_pop_class(struct cache *cache, size_t size_class) {
+    void **const top = SETTLED(void **, cache->tops[size_class]);
+    void *block = top[-1];
+    KEEP_IN_REGISTER(block);
     if (UNLIKELY(block == NULL))
         return NULL;
-    atomic_store_explicit(&bin->top, top - 1, memory_order_relaxed);
+    atomic_store_explicit(&cache->tops[size_class], top - 1, memory_order_relaxed);
     return block;
 }
 
-/* Takes any pointer. False if it is not a small block, if its bin is full, or if it is the block
- * that the bin received last. */
-ALWAYS_INLINE bool cache_push(struct cache *cache, void *block) {
-    const struct leaf *const leaf = leaf_of(block);
-    if (UNLIKELY(leaf == NULL))
-        return false;
-    struct bin *const bin = &cache->bins[leaf->classes[unit_of(block)]];
-    void **const top = atomic_load_explicit(&bin->top, memory_order_relaxed);
-    if (UNLIKELY(top == atomic_load_explicit(&bin->end, memory_order_relaxed)) ||
-        UNLIKELY(top[-1] == block))
+/* NULL if the size is not small or its bin is empty. */
+ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
+    if (LIKELY(size <= TINY_MAX))
+        return cache_pop_class(cache, class_by_bytes[size]);
+    return size <= SMALL_MAX ? cache_pop_class(cache, class_of_size(size)) : NULL;
+}
+
+/* False if the bin is full, or if this is the block that it received last. */
+ALWAYS_INLINE bool cache_push_class(struct cache *cache, size_t size_class, void *block) {
+    void **const top = SETTLED(void **, cache->tops[size_class]);
+    if (UNLIKELY(top == SETTLED(void **, cache->ends[size_class])) || UNLIKELY(top[-1] == block))
         return false;
     *top = block;
-    atomic_store_explicit(&bin->top, top + 1, memory_order_relaxed);
+    atomic_store_explicit(&cache->tops[size_class], top + 1, memory_order_relaxed);
     return true;
+}
+
+/* Takes any pointer, and is also false if that is not a small block. */
+ALWAYS_INLINE bool cache_push(struct cache *cache, void *block) {
+    return LIKELY(is_below_address_limit(block)) &&
+           cache_push_class(cache, class_of_low_address(block), block);
 }
 
 /* The whole paths, which refill and flush. On empty_cache they go straight to the central list.

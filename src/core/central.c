@@ -57,6 +57,9 @@ static enum slab_state settle_slab(struct visit *visit, struct slab *slab, int32
                                    bool letting_go) {
     char *const base = slab->base;
     const int32_t capacity = slab->capacity;
+    /* A full slab is listed again only once it can supply a fair batch. One that is being used up
+     * stays listed to its last block, or a growing heap would leave a part of each slab unused. */
+    const int32_t too_few = letting_go ? 0 : capacity / 16;
     uint64_t status = atomic_load_explicit(&slab->status, memory_order_relaxed);
     enum slab_state before;
     enum slab_state after;
@@ -69,7 +72,7 @@ static enum slab_state settle_slab(struct visit *visit, struct slab *slab, int32
         after = before;
         if (before != SLAB_HELD && status_free(counted) == capacity)
             after = SLAB_DEAD;
-        else if (before == SLAB_UNLISTED && status_free(counted) > capacity / 16)
+        else if (before == SLAB_UNLISTED && status_free(counted) > too_few)
             after = SLAB_LISTED;
     } while (!atomic_compare_exchange_weak_explicit(&slab->status, &status,
                                                     status_with_state(counted, after),

@@ -2,7 +2,9 @@
 
 #include "core/report.h"
 
-INTERNAL_DEFINITION _Atomic(struct leaf *) page_map_root[ADDRESS_LIMIT >> LEAF_SHIFT];
+INTERNAL_DEFINITION struct page_map_root page_map_root;
+
+_Static_assert(offsetof(struct leaf, classes) == 0, "a leaf starts as the root does");
 
 static _Atomic(struct leaf *) first_leaf;
 static _Atomic(struct leaf *) spare_leaf;
@@ -42,16 +44,15 @@ void give_spare_leaf(struct leaf *spare) {
 
 struct leaf *provide_leaf_from(const void *address, struct leaf *spare) {
     ASSERT((uintptr_t)address < ADDRESS_LIMIT);
-    struct leaf *present = leaf_of(address);
-    if (present == NULL) {
-        spare->base = round_down((uintptr_t)address, LEAF_SIZE);
-        if (atomic_compare_exchange_strong_explicit(&page_map_root[spare->base >> LEAF_SHIFT],
-                                                    &present, spare, memory_order_acq_rel,
-                                                    memory_order_acquire))
-            return list_leaf(spare);
-    }
+    uintptr_t present = 0;
+    spare->base = round_down((uintptr_t)address, LEAF_SIZE);
+    if (leaf_of(address) == NULL && atomic_compare_exchange_strong_explicit(
+                                        &page_map_root.slots[spare->base >> LEAF_SHIFT], &present,
+                                        (uintptr_t)spare - (uintptr_t)&page_map_root,
+                                        memory_order_acq_rel, memory_order_acquire))
+        return list_leaf(spare);
     give_spare_leaf(spare);
-    return list_leaf(present);
+    return list_leaf(leaf_of(address));
 }
 
 struct leaf *provide_leaf(const void *address) {

@@ -53,15 +53,27 @@ struct leaf {
     _Atomic(struct leaf *) next; /* The list of all leaves, oldest first. */
 };
 
-/* Each slot is set once, with release. */
-INTERNAL _Atomic(struct leaf *) page_map_root[ADDRESS_LIMIT >> LEAF_SHIFT];
+#define ROOT_SLOTS (ADDRESS_LIMIT >> LEAF_SHIFT)
+
+/* A slot holds the distance from `no_classes` to its leaf, and is set once, with release. So an
+ * empty slot leads to a table of zeroes, and `free` need not test for it. */
+struct page_map_root {
+    uint8_t no_classes[LEAF_UNITS];
+    _Atomic uintptr_t slots[ROOT_SLOTS];
+};
+
+INTERNAL struct page_map_root page_map_root;
+
+static inline struct leaf *leaf_at_distance(uintptr_t distance) {
+    return distance == 0 ? NULL : (struct leaf *)((uintptr_t)&page_map_root + distance);
+}
 
 /* Safe for any address; NULL if it has no leaf. */
-ALWAYS_INLINE struct leaf *leaf_of(const void *address) {
+static inline struct leaf *leaf_of(const void *address) {
     const uintptr_t slot = (uintptr_t)address >> LEAF_SHIFT;
-    if (UNLIKELY(slot >= ADDRESS_LIMIT >> LEAF_SHIFT))
+    if (UNLIKELY(slot >= ROOT_SLOTS))
         return NULL;
-    return atomic_load_explicit(&page_map_root[slot], memory_order_acquire);
+    return leaf_at_distance(atomic_load_explicit(&page_map_root.slots[slot], memory_order_acquire));
 }
 
 ALWAYS_INLINE size_t unit_of(const void *address) {
@@ -72,10 +84,22 @@ static inline char *unit_address(const struct leaf *leaf, size_t unit) {
     return (char *)(leaf->base + unit * UNIT);
 }
 
-/* The size class of the slab that holds the address, or 0. Safe for any address. */
+ALWAYS_INLINE bool is_below_address_limit(const void *address) {
+    return (uintptr_t)address >> LEAF_SHIFT < ROOT_SLOTS;
+}
+
+/* The size class of the slab that holds an address below the limit, or 0. */
+ALWAYS_INLINE size_t class_of_low_address(const void *address) {
+    const uintptr_t distance =
+        SETTLED(uintptr_t, page_map_root.slots[(uintptr_t)address >> LEAF_SHIFT]);
+    const uint8_t *classes = (const uint8_t *)((uintptr_t)&page_map_root + distance);
+    KEEP_IN_REGISTER(classes);
+    return classes[unit_of(address)];
+}
+
+/* Likewise, safe for any address. */
 ALWAYS_INLINE size_t class_of_address(const void *address) {
-    const struct leaf *const leaf = leaf_of(address);
-    return UNLIKELY(leaf == NULL) ? 0 : leaf->classes[unit_of(address)];
+    return LIKELY(is_below_address_limit(address)) ? class_of_low_address(address) : 0;
 }
 
 static inline uint32_t make_entry(enum entry_kind kind, size_t value) {

@@ -2,6 +2,10 @@
 
 #include "os/os.h"
 
+static struct link *link_of(const struct pool *pool, void *record) {
+    return (struct link *)((char *)record + pool->link_offset);
+}
+
 static uint64_t next_head(uint64_t head, uint32_t top) {
     return (((head >> 32) + 1) & STACK_VERSION_MASK) << 32 | top;
 }
@@ -22,8 +26,9 @@ void stack_push(struct stack *stack, struct link *record) {
 void *stack_pop(struct stack *stack, struct pool *pool) {
     uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire);
     while ((uint32_t)head != 0) {
-        struct link *const record = pool_at(pool, (uint32_t)head);
-        const uint32_t below = atomic_load_explicit(&record->next, memory_order_relaxed);
+        void *const record = pool_at(pool, (uint32_t)head);
+        const uint32_t below =
+            atomic_load_explicit(&link_of(pool, record)->next, memory_order_relaxed);
         if (atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, below),
                                                   memory_order_acq_rel, memory_order_acquire))
             return record;
@@ -59,7 +64,7 @@ static bool pool_provide_chunk(struct pool *pool, uint32_t index) {
 }
 
 void *pool_take(struct pool *pool) {
-    struct link *record = stack_pop(&pool->unused, pool);
+    void *record = stack_pop(&pool->unused, pool);
     if (record != NULL)
         return record;
     uint32_t count = atomic_load_explicit(&pool->count, memory_order_relaxed);
@@ -69,7 +74,7 @@ void *pool_take(struct pool *pool) {
     } while (!atomic_compare_exchange_weak_explicit(&pool->count, &count, count + 1,
                                                     memory_order_release, memory_order_relaxed));
     record = pool_at(pool, count + 1);
-    record->index = count + 1;
+    link_of(pool, record)->index = count + 1;
     return record;
 }
 

@@ -7,7 +7,7 @@
 
 #include "core/arithmetic.h"
 
-/* The first member of every record. */
+/* A member of every record. */
 struct link {
     _Atomic uint32_t next; /* The record below, while in a stack. */
     uint32_t index;        /* From 1; 0 means no record. */
@@ -31,6 +31,7 @@ struct stack {
 
 struct pool {
     size_t record_size;
+    size_t link_offset;
     _Atomic(char *) chunks[POOL_CHUNKS]; /* Set once, with release. */
     _Alignas(CACHE_LINE) struct stack unused;
     _Atomic uint32_t count; /* Records ever made. Raised, with release, after the chunk is set. */

@@ -8,20 +8,19 @@
 #define TIMES_16(value) TWICE(TIMES_8(value))
 #define TIMES_32(value) TWICE(TIMES_16(value))
 #define TIMES_64(value) TWICE(TIMES_32(value))
-#define TIMES_128(value) TWICE(TIMES_64(value))
 #define EIGHT_CLASSES(times, first)                                                                \
     times(first), times((first) + 1), times((first) + 2), times((first) + 3), times((first) + 4),  \
         times((first) + 5), times((first) + 6), times((first) + 7)
 
-INTERNAL_DEFINITION const uint8_t class_by_sixteens[SMALL_MAX / 16 + 1] = {
+INTERNAL_DEFINITION const uint8_t class_by_bytes[TINY_MAX + 1] = {
     1, /* A request for nothing still gets a block of its own. */
-    EIGHT_CLASSES(TIMES_1, 1),
-    EIGHT_CLASSES(TIMES_1, 9),
-    EIGHT_CLASSES(TIMES_2, 17),
-    EIGHT_CLASSES(TIMES_4, 25),
-    EIGHT_CLASSES(TIMES_8, 33),
-    EIGHT_CLASSES(TIMES_16, 41),
-    EIGHT_CLASSES(TIMES_32, 49),
-    EIGHT_CLASSES(TIMES_64, 57),
-    EIGHT_CLASSES(TIMES_128, 65),
+    EIGHT_CLASSES(TIMES_16, 1),
+    EIGHT_CLASSES(TIMES_16, 9),
+    EIGHT_CLASSES(TIMES_32, 17),
+    EIGHT_CLASSES(TIMES_64, 25),
+};
+
+INTERNAL_DEFINITION const uint8_t class_by_128_bytes[(SMALL_MAX - TINY_MAX) / 128] = {
+    EIGHT_CLASSES(TIMES_1, 33), EIGHT_CLASSES(TIMES_2, 41),  EIGHT_CLASSES(TIMES_4, 49),
+    EIGHT_CLASSES(TIMES_8, 57), EIGHT_CLASSES(TIMES_16, 65),
 };

@@ -9,11 +9,15 @@
 #define SMALL_MAX (32 * KIB)
 #define CLASS_COUNT 73
 
-INTERNAL const uint8_t class_by_sixteens[SMALL_MAX / 16 + 1];
+/* The common sizes index a table directly. The classes above them are multiples of 128. */
+#define TINY_MAX KIB
+INTERNAL const uint8_t class_by_bytes[TINY_MAX + 1];
+INTERNAL const uint8_t class_by_128_bytes[(SMALL_MAX - TINY_MAX) / 128];
 
 /* The smallest class that holds `size`, which is at most SMALL_MAX. */
 ALWAYS_INLINE size_t class_of_size(size_t size) {
-    return class_by_sixteens[(size + 15) / 16];
+    return LIKELY(size <= TINY_MAX) ? class_by_bytes[size]
+                                    : class_by_128_bytes[(size - TINY_MAX - 1) / 128];
 }
 
 static inline size_t class_size(size_t size_class) {

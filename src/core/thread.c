@@ -10,7 +10,8 @@
 
 #define PROBES_PER_NEW_CACHE 4
 
-INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache)};
+INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache),
+                                              .link_offset = offsetof(struct cache, link)};
 
 /* Where own_cache points before the thread's first call. Only its address is used. */
 static struct cache no_cache_yet;

@@ -23,6 +23,9 @@ void *memset(void *to, int byte, size_t size);
 #define NOINLINE __attribute__((noinline))
 #define MAYBE_UNUSED __attribute__((unused))
 
+/* Makes the compiler compute the variable here, not fold it into a longer sequence later. */
+#define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
+
 /* Both need a word that is not zero. */
 ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {
     return (unsigned)__builtin_ctzll(word);
@@ -40,6 +43,7 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 #define ALWAYS_INLINE static __forceinline
 #define NOINLINE __declspec(noinline)
 #define MAYBE_UNUSED
+#define KEEP_IN_REGISTER(variable) (void)(variable)
 
 ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {
     unsigned long index;
@@ -87,6 +91,10 @@ ALWAYS_INLINE unsigned count_bits(uint64_t word) {
 #else
 #define OS_CONSTRUCTOR(name) __attribute__((constructor)) static void name(void)
 #endif
+
+/* Reads an atomic variable that no other thread can be changing. gcc will not fold an atomic load
+ * into another instruction, which the fast paths cannot afford. */
+#define SETTLED(type, variable) (*(type const *)&(variable))
 
 #define CACHE_LINE 64
 
