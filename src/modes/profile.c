@@ -1,0 +1,10 @@
+#include "modes/profile.h"
+
+void profile_note_allocation(void *block, size_t size) {
+    (void)block;
+    (void)size;
+}
+
+void profile_note_free(void *block) {
+    (void)block;
+}
