@@ -7,3 +7,46 @@ target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_LIST_DIR} ${PR
 target_compile_definitions(test_support INTERFACE _GNU_SOURCE TEST_WITH_CMOCKA)
 target_compile_options(test_support INTERFACE -Wall -Wextra -fno-builtin)
 target_link_libraries(test_support INTERFACE ${CMOCKA_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+# add_allocator_test(NAME ALLOCATOR COMMAND...) runs the command on "shale" (preloaded), "hardened"
+# (the same with SHALE_HARDEN=1), "glibc", or, with no preload, "linked" or "linked_hardened".
+# Exit status 77 means that the machine cannot run it.
+function(add_allocator_test name allocator)
+  set(environment_shale LD_PRELOAD=$<TARGET_FILE:shale_shared>)
+  set(environment_hardened ${environment_shale} SHALE_HARDEN=1)
+  set(environment_glibc TEST_ALLOCATOR=system)
+  set(environment_linked "")
+  set(environment_linked_hardened SHALE_HARDEN=1)
+  add_test(NAME ${name}/${allocator} COMMAND ${ARGN})
+  set_tests_properties(${name}/${allocator} PROPERTIES
+    ENVIRONMENT "${environment_${allocator}}" SKIP_RETURN_CODE 77 TIMEOUT 300)
+endfunction()
+
+# add_test_program(SOURCE ALLOCATOR...) builds SUITE_NAME from SUITE/NAME.c and runs each test that
+# it lists, in a process of its own, on each allocator that applies (see allocator.h).
+function(add_test_program source)
+  get_filename_component(suite ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  get_filename_component(program ${source} NAME_WE)
+  add_executable(${suite}_${program} ${source})
+  target_link_libraries(${suite}_${program} PRIVATE test_support)
+  add_dependencies(${suite}_${program} shale_shared)
+
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  string(REGEX MATCHALL "(cmocka_unit|shale_only|unhardened)_test\\([a-z0-9_]+" entries "${text}")
+  foreach(entry IN LISTS entries)
+    set(allocators ${ARGN})
+    if(entry MATCHES "^shale_only")
+      list(REMOVE_ITEM allocators glibc)
+    elseif(entry MATCHES "^unhardened")
+      list(REMOVE_ITEM allocators hardened)
+    endif()
+    string(REGEX REPLACE ".*\\(" "" test "${entry}")
+    foreach(allocator IN LISTS allocators)
+      add_allocator_test(${suite}/${program}/${test} ${allocator} ${suite}_${program} ${test})
+    endforeach()
+  endforeach()
+endfunction()
+
+# The modes in which the contract and the real programs run.
+set(SHALE_MODES shale)
