@@ -154,5 +154,5 @@ int main(int argc, char **argv) {
         cmocka_unit_test(trim_says_how_much_it_released),
         cmocka_unit_test(set_uid_programs_ignore_the_settings),
     };
-    return run_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
+    return run_listed_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
 }

@@ -50,3 +50,21 @@ endfunction()
 
 # The modes in which the contract and the real programs run.
 set(SHALE_MODES shale)
+
+add_library(test_witness MODULE ${CMAKE_CURRENT_LIST_DIR}/witness.c)
+target_compile_definitions(test_witness PRIVATE _GNU_SOURCE)
+target_compile_options(test_witness PRIVATE -fno-builtin)
+target_link_libraries(test_witness PRIVATE ${CMAKE_DL_LIBS})
+
+# add_comparison(NAME PROGRAM [FULL]) compares the output of the suite's `workload NAME` on glibc
+# and on Shale. A FULL one runs only under `tests/run --full`.
+function(add_comparison name program)
+  get_filename_component(suite ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  string(REPLACE ";" " " modes "${SHALE_MODES}")
+  string(REPLACE FULL "CONFIGURATIONS;full" when "${ARGN}")
+  add_test(NAME ${suite}/${name} ${when}
+    COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/compare ${CMAKE_CURRENT_BINARY_DIR}/${name}
+      $<TARGET_FILE:shale_shared>:$<TARGET_FILE:test_witness> ${modes} ${program}
+      ${CMAKE_CURRENT_SOURCE_DIR}/workload ${name})
+  set_tests_properties(${suite}/${name} PROPERTIES TIMEOUT 1800)
+endfunction()

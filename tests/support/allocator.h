@@ -54,6 +54,6 @@ static inline void prove_allocator(void) {
 
 /* The body of main. */
 #define RUN_ON_ALLOCATOR(tests, argc, argv)                                                        \
-    (prove_allocator(), run_tests(tests, COUNT_OF(tests), (argc) > 1 ? (argv)[1] : NULL))
+    (prove_allocator(), run_listed_tests(tests, COUNT_OF(tests), (argc) > 1 ? (argv)[1] : NULL))
 
 #endif

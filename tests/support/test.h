@@ -75,7 +75,7 @@ static inline int run_one_test(const struct CMUnitTest *test) {
 }
 
 /* Runs the test named `only`, or all if that is NULL, and returns the exit status. */
-static inline int run_tests(const struct CMUnitTest *tests, size_t count, const char *only) {
+static inline int run_listed_tests(const struct CMUnitTest *tests, size_t count, const char *only) {
     size_t ran = 0;
     size_t failed = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,0 +1,29 @@
+add_executable(memory_scenarios ${PROJECT_SOURCE_DIR}/bench/programs/memory.c)
+target_link_libraries(memory_scenarios PRIVATE Threads::Threads)
+target_compile_options(memory_scenarios PRIVATE -fno-builtin)
+
+# The bound is in MiB, for the whole process. `memory_scenarios --list` describes each scenario.
+function(add_bound scenario bound)
+  add_test(NAME memory/bound/${scenario} ${ARGN}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/within ${bound}
+      $<TARGET_FILE:shale_shared>:$<TARGET_FILE:test_witness>
+      $<TARGET_FILE:memory_scenarios> ${scenario})
+endfunction()
+
+add_bound(address-space 24)
+add_bound(small-heap 0.4)
+add_bound(parked-rss 64)
+add_bound(parked-commit 110)
+add_bound(turns 160)
+add_bound(producers 145)
+add_bound(live 545)
+add_bound(freed-idle 24)
+add_bound(freed-busy 24)
+add_bound(survivors 64)
+add_bound(grown-buffer 520)
+add_bound(minute-later 0 CONFIGURATIONS full)
+
+add_test_program(settings.c shale)
+add_test_program(release.c shale)
+target_link_libraries(memory_settings PRIVATE shale::shared)
+target_link_libraries(memory_release PRIVATE shale::shared)

@@ -1,0 +1,10 @@
+add_comparison(cpython python3)
+add_comparison(googletest googletest-death-test-test)
+add_comparison(redis redis-server)
+add_comparison(node node)
+add_comparison(jvm java)
+
+add_comparison(cpython_processes python3 FULL)
+add_comparison(cpython_data python3 FULL)
+add_comparison(googletest_full gtest_unittest FULL)
+add_comparison(redis_full redis-server FULL)
