@@ -20,7 +20,7 @@ static void use_and_free(void *block, size_t alignment, size_t size) {
     assert_true(is_aligned(block, alignment) && is_aligned(block, 16));
     assert_true(from_expected_allocator(block));
     assert_true(malloc_usable_size(block) >= size);
-    memset(block, 0x33, malloc_usable_size(block));
+    memset(block, 0x33, size);
     free(block);
 }
 

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "allocator.h"
+#include "blocks.h"
 
 using std::align_val_t;
 using std::nothrow;
@@ -14,7 +15,7 @@ static int deletes;
 
 static void *take(size_t size) {
     news++;
-    void *block = pool + pool_used;
+    void *block = opaque_pointer(pool + pool_used);
     pool_used += (size / 64 + 1) * 64;
     REQUIRE(pool_used <= sizeof pool);
     return block;

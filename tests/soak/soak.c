@@ -118,7 +118,7 @@ static double mean(const float *values, size_t count) {
 
 int main(int argc, char **argv) {
     char *end = NULL;
-    const double duration = argc == 2 ? strtod(argv[1], &end) : 0;
+    const double duration = strtod(argc == 2 ? argv[1] : "", &end);
     if (!(duration > 0) || *end != '\0') {
         fputs("Usage: soak SECONDS\n", stderr);
         return 2;
