@@ -1,0 +1,27 @@
+# The part that bench/run shares.
+add_library(shale_measure STATIC execute.c measure.c message.c preload.c summary.c)
+target_compile_definitions(shale_measure PUBLIC _GNU_SOURCE)
+target_include_directories(shale_measure PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(shale_measure PUBLIC m ${CMAKE_DL_LIBS})
+
+add_executable(shale_command main.c compare.c inspect.c library.c run.c ../api/parse.c)
+target_include_directories(shale_command PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(shale_command PRIVATE shale_measure)
+add_dependencies(shale_command shale_shared)
+set_target_properties(shale_command PROPERTIES
+  OUTPUT_NAME shale RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+file(RELATIVE_PATH library_folder ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(shale_command PRIVATE
+  SHALE_LIBRARY_FOLDER="${library_folder}"
+  SHALE_LIBRARY_NAME="$<TARGET_SONAME_FILE_NAME:shale_shared>")
+
+foreach(target shale_measure shale_command)
+  set_target_properties(${target} PROPERTIES C_STANDARD 11)
+  target_compile_options(${target} PRIVATE -Wall -Wextra)
+endforeach()
+
+if(SHALE_INSTALL)
+  install(TARGETS shale_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+  install(FILES shale.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()

@@ -1,0 +1,250 @@
+#!/bin/sh
+# Usage: cases.sh CASE BUILD_FOLDER FIXTURE_FOLDER CMAKE
+# Drives the shale command as a user would, in an empty folder.
+# shellcheck disable=SC2016 # Quoted variables are for the inner shell.
+set -eu
+build=$2 fixtures=$3 cmake=$4
+shale=$build/shale subject=$fixtures/cli_subject
+manual=$(cd "$(dirname "$0")/../../src/cli" && pwd)/shale.1
+export LC_ALL=C
+unset LD_PRELOAD
+work=$(realpath "$(mktemp -d)")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+exec </dev/null
+
+fail() {
+    echo "FAILED: $*" >&2
+    tail -n 30 out err >&2
+    exit 1
+}
+
+# expect STATUS COMMAND...: leaves the output in the files out and err.
+expect() {
+    wanted=$1 status=0
+    shift
+    "$@" >out 2>err || status=$?
+    [ "$status" -eq "$wanted" ] || fail "status $status, not $wanted: $*"
+}
+
+has() { grep -Eq -e "$2" "$1" || fail "$1 lacks: $2"; }
+is() { [ "$(cat "$1")" = "$2" ] || fail "$1 is not: $2"; }
+
+script() {
+    printf '%s\n' "$2" >"$1"
+    chmod +x "$1"
+}
+
+case_help_and_version() {
+    expect 0 "$shale" --version
+    has out '^shale [0-9]+\.[0-9]+\.[0-9]+$'
+    for words in --help -h 'run --help' 'compare --help'; do
+        # shellcheck disable=SC2086
+        expect 0 "$shale" $words
+        has out '^Usage: shale run'
+        is err ''
+    done
+    grep -Eo -e '--[a-z]+' out | while read -r option; do
+        sed 's/\\-/-/g' "$manual" | grep -q -e "$option" || fail "the man page lacks $option"
+    done
+    expect 125 sh -c '"$0" --help >/dev/full' "$shale"
+    has err 'cannot write'
+}
+
+case_bad_usage() {
+    while IFS='|' read -r words message; do
+        # shellcheck disable=SC2086
+        expect 2 "$shale" $words
+        has err "$message"
+        is out ''
+    done <<END
+|^Usage
+walk|not 'walk'
+run|needs a command
+run --stats --|needs a command
+compare|needs a command
+run --fast -- true|no option '--fast'
+run -x true|no option '-x'
+run --with x -- true|no option '--with'
+run --limit|'--limit' needs a value
+run --profile -- true|'--profile' needs a value
+run --profile= -- true|needs a value
+run --limit lots -- true|size.*'lots'
+run --limit -5M -- true|size.*'-5M'
+run --limit 99999999999T -- true|size
+compare --runs 0 -- true|from 1 to 1000
+compare --runs 3x -- true|not '3x'
+compare --with ./absent.so -- true|absent.so: No such file
+END
+}
+
+case_commands_that_cannot_run() {
+    touch unmarked
+    script orphan '#!/absent/interpreter'
+    for action in run compare; do
+        expect 127 "$shale" $action -- absent-command
+        has err '^shale: absent-command: command not found'
+        expect 127 "$shale" $action -- ./orphan
+        has err 'interpreter or loader is missing'
+        expect 126 "$shale" $action -- ./unmarked
+        has err 'Permission denied'
+        expect 126 "$shale" $action -- "$work"
+    done
+}
+
+case_run_preloads() {
+    expect 0 "$subject"
+    is out libc.so.6
+    expect 0 "$shale" run -- "$subject"
+    is out shale
+    is err ''
+    expect 0 "$shale" run sh -c 'cd / && "$0"' "$subject"
+    is out shale
+    script bare "$subject"
+    expect 0 "$shale" run -- ./bare
+    is out shale
+}
+
+case_run_keeps_an_existing_preload() {
+    expect 0 env LD_PRELOAD="$fixtures/libcli_rival.so" "$shale" run -- \
+        sh -c '"$0" && cat /proc/self/maps' "$subject"
+    has out '^shale$'
+    has out 'libcli_rival'
+}
+
+case_run_passes_everything_through() {
+    expect 0 "$shale" run -- printf '[%s]' '' 'a  b' --stats -- '*'
+    is out '[][a  b][--stats][--][*]'
+    expect 0 "$shale" run echo -h --stats
+    is out '-h --stats'
+    echo input | expect 0 "$shale" run -- cat
+    is out input
+    expect 42 "$shale" run -- sh -c 'exit 42'
+    expect 143 "$shale" run -- sh -c 'kill -TERM $$'
+    expect 0 sh -c 'echo $$; exec "$0" run -- sh -c "echo \$\$"' "$shale"
+    [ "$(uniq out | wc -l)" -eq 1 ] || fail "the program is not the process that was started"
+    expect 0 sh -c 'trap "" HUP; "$0" run -- sh -c "kill -HUP \$\$"' "$shale"
+}
+
+case_run_sets_the_settings() {
+    expect 0 "$shale" run --stats --harden --profile heap --limit '1.5 GiB' -- env
+    for setting in STATS=1 HARDEN=1 "PROFILE=$work/heap" 'LIMIT=1.5 GiB'; do
+        has out "^SHALE_$setting\$"
+    done
+    expect 0 "$shale" run -- env
+    ! grep -q '^SHALE_' out || fail "a setting was made unasked"
+    expect 0 "$shale" run --limit=32M -- "$subject" 64
+    is out refused
+    expect 0 "$shale" run --limit=256M -- "$subject" 64
+    is out shale
+}
+
+case_warns_of_static_programs() {
+    expect 0 "$shale" run -- "$fixtures/cli_static"
+    has err '^shale: warning: .*cli_static is statically linked'
+    expect 0 env PATH="/absent::$fixtures:$PATH" "$shale" compare --runs 1 -- cli_static
+    has err 'statically linked'
+    cp "$fixtures/cli_static" static
+    script wrapped "#! $work/static -x"
+    expect 0 "$shale" run -- ./wrapped
+    has err 'interpreter .*static is statically linked'
+    loader=$(ldd "$subject" | awk '$1 ~ /^\/.*\/ld-/ { print $1 }')
+    expect 0 "$shale" run -- "$loader" "$subject"
+    is out shale
+    is err ''
+}
+
+case_warns_of_another_architecture() {
+    cp "$subject" foreign
+    printf '\113\000' | dd of=foreign bs=1 seek=18 conv=notrunc 2>err # The machine is now a VAX.
+    expect 126 "$shale" run -- ./foreign
+    has err 'warning: ./foreign is built for another architecture'
+    has err 'Exec format error'
+}
+
+# The warning must appear exactly when the kernel does keep Shale out.
+case_warns_of_set_uid_programs() {
+    [ "$(id -u)" -eq 0 ] || exit 77
+    for kind in u g; do
+        for owner in 0 65534; do
+            cp "$subject" privileged
+            chown $owner:$owner privileged
+            chmod $kind+s privileged
+            expect 0 "$shale" run -- ./privileged
+            if [ "$(cat out)" = shale ]; then is err ''; else has err "is set-${kind}id"; fi
+        done
+    done
+}
+
+case_works_from_a_moved_prefix() {
+    for folder in "$build" "$build/src/cli"; do
+        expect 0 "$cmake" -DCMAKE_INSTALL_PREFIX="$work/first" -DCMAKE_INSTALL_LOCAL_ONLY=ON \
+            -P "$folder/cmake_install.cmake"
+    done
+    cmp "$manual" first/share/man/man1/shale.1
+    mv first second
+    ln -s second/bin/shale link
+    expect 0 ./link run -- cat /proc/self/maps
+    has out "$work/second/.*libshale"
+    mv second 'with space'
+    expect 0 'with space/bin/shale' run -- "$subject"
+    is out shale
+    expect 0 'with space/bin/shale' compare --runs 1 -- true
+    mv 'with space' with:colon
+    expect 125 with:colon/bin/shale run -- true
+    has err 'cannot preload .*colon'
+    cp "$shale" alone
+    expect 125 ./alone run -- true
+    has err 'cannot find libshale'
+}
+
+case_compare_takes_turns() {
+    expect 0 "$shale" compare --runs 2 --with "$fixtures/libcli_rival.so" -- \
+        sh -c 'echo noise; echo noise >&2; "$0" >>log' "$subject"
+    is log "$(printf '%s\n' libc.so.6 libc.so.6 shale libcli_rival.so shale libcli_rival.so libc.so.6)"
+    for name in system Shale libcli_rival.so; do
+        has out "^$name( +[0-9.]+ (s|ms|MiB) ± *[0-9.]+%){3}\$"
+    done
+    has out '^Shale against libcli_rival.so'
+    [ "$(grep -c 'within the noise' out)" -eq 6 ] || fail "two runs were enough for a verdict"
+    ! grep -q '^noise' out err || fail "the command's output was shown"
+    has err 'warming up'
+}
+
+case_compare_measures() {
+    expect 0 "$shale" compare --runs 4 -- "$subject" 32
+    has out '^  peak RSS +[0-9.]+% less$'
+    awk '$1 == "system" { gsub(/± */, ""); wall = $3 == "s" ? $2 * 1000 : $2
+                          cpu = $6 == "s" ? $5 * 1000 : $5
+                          good = cpu > 0 && wall >= cpu + 300 && $8 >= 32 && $8 < 48 }
+         END { exit !good }' out || fail "32 MiB and a sleep of 320 ms were not measured"
+}
+
+case_compare_replays_input() {
+    echo line >input
+    expect 0 "$shale" compare --runs 2 -- grep -q line <input
+    echo line | expect 1 "$shale" compare -- grep -q line
+    has err 'pipe cannot be read twice'
+}
+
+case_compare_reports_failures() {
+    expect 1 "$shale" compare -- sh -c 'echo the reason >&2; exit 3'
+    has err '^the reason$'
+    has err 'on system, the command exited with status 3'
+    expect 1 "$shale" compare -- sh -c '[ "$("$0")" != shale ] || kill -KILL $$' "$subject"
+    has err 'on Shale, the command was ended by signal 9'
+    is out ''
+}
+
+case_compare_proves_each_allocator() {
+    echo text >text.so
+    for library in "$fixtures/libcli_bystander.so" text.so libabsent.so; do
+        expect 125 "$shale" compare --with "$library" -- true
+        has err "preloading .*${library##*/} does not replace malloc"
+    done
+    expect 0 env LD_LIBRARY_PATH="$fixtures" "$shale" compare --runs 1 --with libcli_rival.so -- true
+    expect 0 env LD_PRELOAD="$fixtures/libcli_rival.so" "$shale" compare --runs 1 -- true
+    has err 'stands in for the system allocator'
+}
+
+"case_$1"
