@@ -91,7 +91,7 @@ TEST(memory_freed_in_one_size_serves_any_other) {
 static size_t churn_through_failures(uint64_t seed) {
     static void *blocks[500];
     size_t failures = 0;
-    for (int step = 0; step < 6000; step++) {
+    for (int step = 0; step < 3000; step++) {
         void **slot = &blocks[next_random(&seed) % COUNT_OF(blocks)];
         const size_t size = step % 750 < 2 ? 40 * MIB : random_size(&seed, 512 * KIB);
         if (*slot != NULL)

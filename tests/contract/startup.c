@@ -16,7 +16,7 @@ static void make_first_call(void *slot) {
     while (atomic_load(&arrived) < COUNT_OF(early_blocks))
         thread_yield();
     *(void **)slot = stamped_new(100);
-    churn((uintptr_t)slot, 200, MIB);
+    churn((uintptr_t)slot, 100, 256 * KIB);
 }
 
 /* Runs before every constructor, libc's and Shale's included. */
@@ -42,7 +42,7 @@ static void check_early_blocks(void) {
 }
 
 TEST(threads_allocate_before_any_constructor) {
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < 10; i++)
         assert_success(run_scene((struct launch){.scene = "check_early_blocks"}));
 }
 

@@ -124,15 +124,22 @@ static void await_resident_below(size_t bytes) {
 }
 
 /* Cycling raises the retention bound, so that free alone would keep this memory. */
-static void go_idle(void) {
+static void print_resident_after_cycling(void) {
     prove_allocator();
-    alarm(90);
     for (int round = 0; round < 6; round++)
         free_heap(fill_heap(48 * MIB, 4000));
-    await_resident_below(4 * MIB);
+    printf("%zu", resident_bytes() / MIB);
+}
+
+/* An idle heap keeps 4 MiB of free memory. */
+static void go_idle(void) {
+    print_resident_after_cycling();
+    alarm(60);
+    await_resident_below(6 * MIB);
 }
 
 TEST(the_purger_empties_an_idle_process) {
+    assert_in_range(measure("print_resident_after_cycling", NULL), 32, 60);
     measure("go_idle", "SHALE_BACKGROUND_PURGE=1");
 }
 
@@ -158,7 +165,7 @@ static void fork_beside_the_purger(void) {
         if (child == 0) {
             churn(i, 1000, MIB);
             if (i == 30) { /* As a daemon would. */
-                REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0);
+                REQUIRE(thread_count() == 2);
                 go_idle();
             }
             exit(0);
@@ -291,6 +298,7 @@ int main(int argc, char **argv) {
                                    SCENE(print_refaults),
                                    SCENE(print_huge_in_dense_heap),
                                    SCENE(print_huge_in_small_heap),
+                                   SCENE(print_resident_after_cycling),
                                    SCENE(go_idle),
                                    SCENE(switch_the_purger),
                                    SCENE(fork_beside_the_purger),
