@@ -2,7 +2,7 @@
 #ifndef CONTRACT_FILTER_H
 #define CONTRACT_FILTER_H
 
-#include "process.h"
+#include "child_process.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

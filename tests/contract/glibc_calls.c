@@ -1,7 +1,7 @@
 /* The rest of glibc's family: its aligned calls, aliases and reports. */
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 
 #include <errno.h>
 #include <malloc.h>

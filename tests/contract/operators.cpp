@@ -3,7 +3,7 @@
 
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 
 using std::align_val_t;
 using std::nothrow;

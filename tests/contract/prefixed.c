@@ -1,7 +1,7 @@
 /* The shale_ functions, from libshale.a, beside glibc's malloc. */
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 
 #include <errno.h>
 #include <shale.h>

@@ -1,7 +1,7 @@
 /* The two ends of a process, and the neighbours that it may have. */
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 #include "threads_portable.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Fork, threads stopped at any instruction, and thread exit. */
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 #include "threads_portable.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 
 #include <shale.h>
 

@@ -4,7 +4,7 @@
  * Every block's contents are verified, and RSS must be no higher late in the run than early on. */
 #include "allocator.h"
 #include "blocks.h"
-#include "process.h"
+#include "child_process.h"
 #include "threads_portable.h"
 
 #include <stdatomic.h>

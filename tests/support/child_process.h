@@ -1,6 +1,6 @@
 /* Child processes, and what Linux says of this one. Nothing here allocates. */
-#ifndef TEST_PROCESS_H
-#define TEST_PROCESS_H
+#ifndef TEST_CHILD_PROCESS_H
+#define TEST_CHILD_PROCESS_H
 
 #include "test.h"
 
