@@ -1,6 +1,7 @@
 #include "api/allocate.h"
 
 #include "core/block.h"
+#include "modes/front_end.h"
 
 static void *or_no_memory(void *block) {
     if (UNLIKELY(block == NULL))
@@ -10,21 +11,29 @@ static void *or_no_memory(void *block) {
 
 static NOINLINE void *allocate_any(size_t size, size_t alignment, unsigned flags) {
     heap_start();
-    return or_no_memory(block_allocate(size, alignment, flags));
+    return or_no_memory(any_mode_is_on() ? modes_allocate(size, alignment, flags)
+                                         : block_allocate(size, alignment, flags));
 }
 
 NOINLINE void *heap_allocate_slowly(size_t size) {
     return allocate_any(size, MIN_ALIGNMENT, 0);
 }
 
-NOINLINE void heap_free_slowly(void *block) {
-    if (block != NULL)
+ALWAYS_INLINE void free_any(void *block, size_t claimed) {
+    if (block == NULL)
+        return;
+    if (any_mode_is_on())
+        modes_free(block, claimed);
+    else
         block_free(block);
 }
 
+NOINLINE void heap_free_slowly(void *block) {
+    free_any(block, ANY_SIZE);
+}
+
 NOINLINE void heap_free_sized_slowly(void *block, size_t size) {
-    (void)size;
-    heap_free_slowly(block);
+    free_any(block, smaller(size, ANY_SIZE - 1));
 }
 
 void *heap_allocate_zeroed(size_t count, size_t size) {
@@ -50,26 +59,31 @@ void *heap_reallocate(void *block, size_t size) {
         heap_free(block);
         return NULL;
     }
-    return or_no_memory(block_reallocate(block, size));
+    return or_no_memory(any_mode_is_on() ? modes_reallocate(block, size)
+                                         : block_reallocate(block, size));
 }
 
 bool heap_resize_in_place(void *block, size_t size) {
-    return block_resize_in_place(block, size);
+    return any_mode_is_on() ? modes_resize_in_place(block, size)
+                            : block_resize_in_place(block, size);
 }
 
 size_t heap_usable_size(const void *block) {
-    return block == NULL ? 0 : block_size_of(block, "size query");
+    if (block == NULL)
+        return 0;
+    return any_mode_is_on() ? modes_size_of(block) : block_size_of(block, "size query");
 }
 
 size_t heap_good_size(size_t size) {
-    return block_good_size(size);
+    heap_start();
+    return any_mode_is_on() ? modes_good_size(size) : block_good_size(size);
 }
 
 bool heap_owns(const void *address) {
-    return block_is_in_heap(address);
+    return modes_is_in_heap(address);
 }
 
 size_t heap_trim(void) {
     heap_start();
-    return block_trim();
+    return modes_trim();
 }

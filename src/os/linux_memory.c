@@ -1,11 +1,13 @@
 /* Memory from mmap. Nothing is mapped MAP_NORESERVE, so the kernel refuses what it would refuse
  * glibc. */
+#include "os/checkers.h"
 #include "os/linux.h"
+#include "os/tags.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#define READ_WRITE (PROT_READ | PROT_WRITE)
+#define READ_WRITE (PROT_READ | PROT_WRITE | tags_protection())
 
 static long advise(void *address, size_t size, int advice) {
     return linux_call(SYS_madvise, (uintptr_t)address, size, (uintptr_t)advice, 0, 0);
@@ -18,7 +20,7 @@ static char *map_anywhere(size_t size, int protection) {
 }
 
 static bool make_accessible(void *address, size_t size) {
-    return linux_call(SYS_mprotect, (uintptr_t)address, size, READ_WRITE, 0, 0) == 0;
+    return linux_call(SYS_mprotect, (uintptr_t)address, size, (uintptr_t)READ_WRITE, 0, 0) == 0;
 }
 
 /* The kernel fills the address space downwards, so keeping the highest aligned part lets one
@@ -50,6 +52,7 @@ void *os_reserve(size_t size, size_t alignment) {
     if (start != NULL) {
         advise(start, size, MADV_NOHUGEPAGE);
         advise(start, size, MADV_DONTDUMP);
+        checker_note_mapping(start, size);
     }
     return start;
 }
@@ -119,15 +122,20 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
             return NULL;
         }
     }
-    if (start != NULL)
+    if (start != NULL) {
         advise(start, size, use == OS_MAP_DENSE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+        checker_note_mapping(start, size);
+    }
     return start;
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     const long result = linux_call(SYS_mremap, (uintptr_t)address, old_size, new_size,
                                    may_move ? MREMAP_MAYMOVE : 0, 0);
-    return result < 0 ? NULL : (void *)result;
+    if (result < 0)
+        return NULL;
+    checker_note_mapping((void *)result, new_size);
+    return (void *)result;
 }
 
 /* munmap fails if it would split a mapping when the process has too many. The memory still goes. */

@@ -1,0 +1,119 @@
+#include "modes/front_end.h"
+
+#include "core/block.h"
+#include "core/report.h"
+#include "core/thread.h"
+#include "modes/harden.h"
+#include "modes/quarantine.h"
+#include "modes/seal.h"
+#include "modes/tagging.h"
+
+/* A checker's shadow memory knows nothing of tags. */
+static bool start_tagging(void) {
+    static counter complaints;
+    const size_t setting = option(OPTION_MTE);
+    if (setting == MTE_OFF)
+        return false;
+    if (!checker_is_present() && tags_enable(setting == MTE_SYNC))
+        return true;
+    counter_set(&option_values[OPTION_MTE], MTE_OFF);
+    if (counter_add(&complaints, 1) == 1) {
+        struct message message;
+        message_begin(&message);
+        message_add(&message, "ignoring SHALE_MTE: memory tagging was asked for and is "
+                              "unavailable on this processor or system");
+        message_print(&message);
+    }
+    return false;
+}
+
+void modes_start(void) {
+    size_t modes = checker_is_present() ? MODE_CHECKER | MODE_HARDEN : 0;
+    modes |= option(OPTION_HARDEN) ? MODE_HARDEN : 0;
+    modes |= option(OPTION_PROFILE) ? MODE_PROFILE : 0;
+    modes |= start_tagging() ? MODE_TAGGING : 0;
+    if (modes & MODE_HARDEN)
+        seal_choose_secrets();
+    counter_replace(&option_values[OPTION_INSTRUMENTED], 0, modes);
+}
+
+ALWAYS_INLINE void note_allocation(void *block, size_t size) {
+    (void)block;
+    (void)size;
+}
+
+/* Comes before the free, after which another thread may be given the same address. */
+ALWAYS_INLINE void note_free(void *block) {
+    (void)block;
+}
+
+ALWAYS_INLINE void *allocate_unchecked(size_t size, size_t alignment, unsigned flags) {
+    void *const block =
+        alignment <= MIN_ALIGNMENT && flags == 0 ? cache_pop(thread_cache(), size) : NULL;
+    return LIKELY(block != NULL) ? block : block_allocate(size, alignment, flags);
+}
+
+void *modes_allocate(size_t size, size_t alignment, unsigned flags) {
+    void *const block = mode_is_on(MODE_TAGGING)  ? tagging_allocate(size, alignment, flags)
+                        : mode_is_on(MODE_HARDEN) ? harden_allocate(size, alignment, flags)
+                                                  : allocate_unchecked(size, alignment, flags);
+    note_allocation(block, size);
+    return block;
+}
+
+void modes_free(void *block, size_t claimed) {
+    note_free(block);
+    if (mode_is_on(MODE_TAGGING))
+        tagging_free(block, claimed);
+    else if (mode_is_on(MODE_HARDEN))
+        harden_free(block, claimed);
+    else if (UNLIKELY(!cache_push(thread_cache(), block)))
+        block_free(block);
+}
+
+void *modes_reallocate(void *block, size_t size) {
+    note_free(block);
+    void *const resized = mode_is_on(MODE_TAGGING)  ? tagging_reallocate(block, size)
+                          : mode_is_on(MODE_HARDEN) ? harden_reallocate(block, size)
+                                                    : block_reallocate(block, size);
+    if (resized != NULL)
+        note_allocation(resized, size);
+    else
+        note_allocation(block, modes_size_of(block));
+    return resized;
+}
+
+bool modes_resize_in_place(void *block, size_t size) {
+    if (mode_is_on(MODE_TAGGING))
+        return size <= tagging_size_of(block);
+    const bool resized = mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
+                                                 : block_resize_in_place(block, size);
+    if (resized) {
+        note_free(block);
+        note_allocation(block, size);
+    }
+    return resized;
+}
+
+size_t modes_size_of(const void *block) {
+    if (mode_is_on(MODE_TAGGING))
+        return tagging_size_of(block);
+    return mode_is_on(MODE_HARDEN) ? harden_size_of(block, CALL_SIZE)
+                                   : block_size_of(block, CALL_SIZE);
+}
+
+size_t modes_good_size(size_t size) {
+    if (mode_is_on(MODE_HARDEN))
+        return size;
+    return mode_is_on(MODE_TAGGING) ? tagging_good_size(size) : block_good_size(size);
+}
+
+bool modes_is_in_heap(const void *address) {
+    return block_is_in_heap(mode_is_on(MODE_TAGGING) ? without_tag(address) : address);
+}
+
+size_t modes_trim(void) {
+    if (mode_is_on(MODE_HARDEN))
+        quarantine_empty();
+    return block_trim();
+}

@@ -1,0 +1,230 @@
+/* Blocks wait in rings, and each that comes in displaces the oldest. A thread uses the rings that
+ * go with its cache's index, and large blocks share one.
+ *
+ * A slot holds 0, or a block's address with a note above it. It changes only by exchange, with
+ * acquire and release, and whoever takes a block out owns it. So threads may share a ring, any may
+ * empty all of them, and nothing needs doing when a thread ends or the process forks. Threads that
+ * share a cursor may both get one slot, which only shortens a stay. */
+#include "modes/quarantine.h"
+
+#include "core/block.h"
+#include "core/report.h"
+#include "core/span.h"
+#include "core/thread.h"
+#include "modes/mode.h"
+#include "modes/seal.h"
+#include "os/guard.h"
+
+/* A checker sees a use after free only in here, and its user is not counting cache misses. */
+#define RING_SCALE (CHECKERS_BUILT_IN ? 16 : 1)
+
+#define WARD_COUNT 64
+#define TINY_MAX (1 * KIB)
+#define TINY_SLOTS (256 * RING_SCALE)
+#define MEDIUM_SLOTS (16 * RING_SCALE)
+#define LARGE_SLOTS (8 * RING_SCALE)
+#define LARGE_BYTES_MAX SPAN_MAX
+
+/* Above this, taking a block's pages away is cheaper than poisoning them. */
+#define POISON_MAX (512 * KIB)
+
+#define NOTE_SHIFT 48
+_Static_assert(ADDRESS_LIMIT == (uintptr_t)1 << NOTE_SHIFT && SMALL_MAX < (size_t)1 << 16,
+               "a slot holds an address and a small block's capacity");
+
+typedef _Atomic uintptr_t ring_slot;
+
+static struct ward {
+    _Alignas(CACHE_LINE) counter tiny_cursor;
+    counter medium_cursor;
+    ring_slot tiny[TINY_SLOTS];
+    ring_slot medium[MEDIUM_SLOTS];
+} wards[WARD_COUNT];
+
+static struct {
+    counter cursor;
+    counter bytes;
+    ring_slot slots[LARGE_SLOTS];
+} large_ring;
+
+ALWAYS_INLINE uintptr_t exchange_slot(ring_slot *slot, const char *block, size_t note) {
+    return atomic_exchange_explicit(slot, (uintptr_t)block | note << NOTE_SHIFT,
+                                    memory_order_acq_rel);
+}
+
+ALWAYS_INLINE char *block_in_slot(uintptr_t content) {
+    return (char *)(content % ADDRESS_LIMIT);
+}
+
+/* Poison runs from a multiple of 16 to a seal or to the next multiple. */
+ALWAYS_INLINE void poison_range(char *start, size_t size) {
+    const uint64_t poison = counter_get(&seal_secrets.poison);
+    if (size > 128) {
+        memset(start, (uint8_t)poison, size);
+        return;
+    }
+    const uint64_t pair[2] = {poison, poison};
+    store_word(start, poison);
+    for (size_t offset = size % sizeof pair; offset < size; offset += sizeof pair)
+        memcpy(start + offset, pair, sizeof pair);
+}
+
+/* Separate lanes let the compiler use vectors. */
+static NOINLINE uint64_t changes_in_lines(const char *start, size_t size, uint64_t poison) {
+    uint64_t lanes[4] = {0};
+    for (size_t offset = 0; offset < size; offset += sizeof lanes)
+        for (size_t lane = 0; lane < 4; lane++)
+            lanes[lane] |= load_word(start + offset + lane * sizeof poison) ^ poison;
+    return lanes[0] | lanes[1] | lanes[2] | lanes[3];
+}
+
+ALWAYS_INLINE bool poison_is_intact(const char *start, size_t size) {
+    const uint64_t poison = counter_get(&seal_secrets.poison);
+    uint64_t changed = load_word(start) ^ poison;
+    size_t offset = size % 16;
+    if (size > 128) {
+        const size_t lines = round_down(size - offset, 32);
+        changed |= changes_in_lines(start + offset, lines, poison);
+        offset += lines;
+    }
+    for (; offset < size; offset += 16)
+        changed |= (load_word(start + offset) ^ poison) | (load_word(start + offset + 8) ^ poison);
+    return changed == 0;
+}
+
+/* The first changed byte is at or after `offset`, or else in the seal. */
+static NOINLINE _Noreturn void report_stale_write(const char *block, size_t capacity,
+                                                  size_t offset) {
+    const uint8_t poison = (uint8_t)counter_get(&seal_secrets.poison);
+    while (offset < capacity - SEAL_SIZE && (uint8_t)block[offset] == poison)
+        offset++;
+    struct message bug = {0};
+    message_add(&bug, "write after free at offset ");
+    message_add_number(&bug, offset, 10);
+    const size_t size = seal_size(block, capacity, seal_read(block, capacity));
+    report_misuse(bug.text, block, smaller(size, capacity));
+}
+
+/* Checks from `offset` to the end. */
+ALWAYS_INLINE void check_freed_block(const char *block, size_t capacity, size_t offset) {
+    if (UNLIKELY(!poison_is_intact(block + offset, capacity - SEAL_SIZE - offset) ||
+                 !seal_is_live(block, capacity, seal_read(block, capacity) ^ SEAL_FREED)))
+        report_stale_write(block, capacity, offset);
+}
+
+ALWAYS_INLINE void release_small(struct cache *cache, uintptr_t content) {
+    char *const block = block_in_slot(content);
+    const size_t capacity = content >> NOTE_SHIFT;
+    checker_allow_initialised(block, capacity);
+    check_freed_block(block, capacity, 0);
+    if (UNLIKELY(!cache_push(cache, block)))
+        block_free(block);
+}
+
+ALWAYS_INLINE size_t advance_cursor(counter *cursor) {
+    const size_t position = counter_get(cursor);
+    counter_set(cursor, position + 1);
+    return position;
+}
+
+void quarantine_small(char *block, size_t capacity) {
+    poison_range(block, capacity - SEAL_SIZE);
+    checker_forbid(block, capacity);
+    struct cache *const cache = thread_cache();
+    struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
+    ring_slot *const slot =
+        LIKELY(capacity <= TINY_MAX)
+            ? &ward->tiny[advance_cursor(&ward->tiny_cursor) % TINY_SLOTS]
+            : &ward->medium[advance_cursor(&ward->medium_cursor) % MEDIUM_SLOTS];
+    const uintptr_t oldest = exchange_slot(slot, block, capacity);
+    if (LIKELY(oldest != 0))
+        release_small(cache, oldest);
+}
+
+/* The offsets of a large block's whole pages, short of the one with the seal. */
+struct fence {
+    size_t start;
+    size_t end;
+};
+
+static struct fence fence_of(const char *block, size_t capacity) {
+    const uintptr_t address = (uintptr_t)block;
+    return (struct fence){round_up(address, os_page_size()) - address,
+                          round_down(address + capacity - SEAL_SIZE, os_page_size()) - address};
+}
+
+/* A block whose pages the OS will not give back is lost: its next user would fault. */
+static bool release_large(uintptr_t content) {
+    if (content == 0)
+        return false;
+    char *const block = block_in_slot(content);
+    const size_t capacity = large_size(block);
+    const struct fence fence =
+        content >> NOTE_SHIFT != 0 ? fence_of(block, capacity) : (struct fence){0, 0};
+    counter_subtract(&large_ring.bytes, capacity);
+    if (fence.end != 0 && !os_set_accessible(block + fence.start, fence.end - fence.start, true))
+        return true;
+    checker_allow_initialised(block, capacity);
+    if (fence.start != 0 && !poison_is_intact(block, fence.start))
+        report_stale_write(block, capacity, 0);
+    check_freed_block(block, capacity, fence.end);
+    block_free(block);
+    return true;
+}
+
+/* Only a mapping is too large to wait here. It is unmapped, so that a stale access faults. If the
+ * OS refuses a fence, the block's middle goes unwatched. A checker needs no fence. */
+void quarantine_large(char *block, size_t capacity) {
+    if (capacity > LARGE_BYTES_MAX) {
+        block_free(block);
+        return;
+    }
+    const bool fenced = capacity > POISON_MAX;
+    const struct fence fence = fenced ? fence_of(block, capacity) : (struct fence){0, 0};
+    memset(block, (uint8_t)counter_get(&seal_secrets.poison), fence.start);
+    poison_range(block + fence.end, capacity - SEAL_SIZE - fence.end);
+    if (fenced)
+        os_discard(block + fence.start, fence.end - fence.start);
+    if (fenced && !mode_is_on(MODE_CHECKER))
+        (void)os_set_accessible(block + fence.start, fence.end - fence.start, false);
+    checker_forbid(block, capacity);
+    counter_add(&large_ring.bytes, capacity);
+    const size_t position = counter_add(&large_ring.cursor, 1);
+    release_large(exchange_slot(&large_ring.slots[position % LARGE_SLOTS], block, fenced));
+    for (size_t age = 1; age < LARGE_SLOTS && counter_get(&large_ring.bytes) > LARGE_BYTES_MAX;
+         age++)
+        release_large(exchange_slot(&large_ring.slots[(position + age) % LARGE_SLOTS], NULL, 0));
+}
+
+/* Looks first, so that a ring that was never used does not become resident. */
+static uintptr_t vacate_slot(ring_slot *slot) {
+    return atomic_load_explicit(slot, memory_order_relaxed) == 0 ? 0 : exchange_slot(slot, NULL, 0);
+}
+
+static bool empty_small_ring(ring_slot *slots, size_t count) {
+    bool any = false;
+    for (size_t index = 0; index < count; index++) {
+        const uintptr_t content = vacate_slot(&slots[index]);
+        if (content != 0)
+            release_small(thread_cache(), content);
+        any |= content != 0;
+    }
+    return any;
+}
+
+bool quarantine_empty(void) {
+    bool any = false;
+    for (size_t index = 0; index < smaller(pool_count(&cache_pool) + 1, WARD_COUNT); index++) {
+        any |= empty_small_ring(wards[index].tiny, TINY_SLOTS);
+        any |= empty_small_ring(wards[index].medium, MEDIUM_SLOTS);
+    }
+    for (size_t index = 0; index < LARGE_SLOTS; index++)
+        any |= release_large(vacate_slot(&large_ring.slots[index]));
+    return any;
+}
+
+/* A stale write late in the program's life would otherwise never be looked for. */
+OS_AT_EXIT(check_quarantine_at_exit) {
+    if (mode_is_on(MODE_HARDEN))
+        quarantine_empty();
+}

@@ -1,0 +1,15 @@
+/* Where the hardened mode keeps freed blocks from reuse for a while, to see whether they are
+ * written. Leaving it, a block is checked and then freed to the core. */
+#ifndef SHALE_MODES_QUARANTINE_H
+#define SHALE_MODES_QUARANTINE_H
+
+#include "os/compiler.h"
+
+/* Both take a block whose seal says that it is freed. */
+INTERNAL void quarantine_small(char *block, size_t capacity);
+INTERNAL void quarantine_large(char *block, size_t capacity);
+
+/* Lets every block go, whichever thread freed it. Returns whether there was any. */
+INTERNAL bool quarantine_empty(void);
+
+#endif

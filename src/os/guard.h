@@ -1,0 +1,34 @@
+/* What the hardened mode asks of the operating system. The rules in os/os.h hold here too. */
+#ifndef SHALE_OS_GUARD_H
+#define SHALE_OS_GUARD_H
+
+#include "os/os.h"
+
+/* Bits that differ from process to process. They need mixing: some may be predictable. */
+INTERNAL uint64_t os_random(void);
+
+/* Makes committed pages fault on any access, or accessible again. Contents are kept. A failure may
+ * leave some of the pages changed. */
+INTERNAL bool os_set_accessible(void *address, size_t size, bool accessible);
+
+/* OS_AT_EXIT(name) { ... } runs when the process exits normally. */
+#ifdef _MSC_VER
+int _crt_atexit(void (*function)(void));
+#define OS_AT_EXIT(name)                                                                           \
+    static void name(void);                                                                        \
+    OS_CONSTRUCTOR(register_##name) {                                                              \
+        (void)_crt_atexit(name);                                                                   \
+    }                                                                                              \
+    static void name(void)
+#else
+#define OS_AT_EXIT(name) __attribute__((destructor)) static void name(void)
+#endif
+
+/* Whether there is a system heap for SHALE_DISABLE to send the override's calls to. */
+#ifdef _WIN32
+#define OS_CAN_DISABLE true
+#else
+#define OS_CAN_DISABLE false
+#endif
+
+#endif
