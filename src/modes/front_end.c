@@ -4,6 +4,7 @@
 #include "core/report.h"
 #include "core/thread.h"
 #include "modes/harden.h"
+#include "modes/profile.h"
 #include "modes/quarantine.h"
 #include "modes/seal.h"
 #include "modes/tagging.h"
@@ -38,13 +39,14 @@ void modes_start(void) {
 }
 
 ALWAYS_INLINE void note_allocation(void *block, size_t size) {
-    (void)block;
-    (void)size;
+    if (mode_is_on(MODE_PROFILE) && block != NULL)
+        profile_note_allocation(block, size);
 }
 
 /* Comes before the free, after which another thread may be given the same address. */
 ALWAYS_INLINE void note_free(void *block) {
-    (void)block;
+    if (mode_is_on(MODE_PROFILE))
+        profile_note_free(block);
 }
 
 ALWAYS_INLINE void *allocate_unchecked(size_t size, size_t alignment, unsigned flags) {

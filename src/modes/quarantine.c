@@ -19,9 +19,9 @@
 #define RING_SCALE (CHECKERS_BUILT_IN ? 16 : 1)
 
 #define WARD_COUNT 64
-#define TINY_MAX (1 * KIB)
-#define TINY_SLOTS (256 * RING_SCALE)
-#define MEDIUM_SLOTS (16 * RING_SCALE)
+#define LIGHT_MAX (1 * KIB)
+#define LIGHT_SLOTS (256 * RING_SCALE)
+#define HEAVY_SLOTS (16 * RING_SCALE)
 #define LARGE_SLOTS (8 * RING_SCALE)
 #define LARGE_BYTES_MAX SPAN_MAX
 
@@ -35,10 +35,10 @@ _Static_assert(ADDRESS_LIMIT == (uintptr_t)1 << NOTE_SHIFT && SMALL_MAX < (size_
 typedef _Atomic uintptr_t ring_slot;
 
 static struct ward {
-    _Alignas(CACHE_LINE) counter tiny_cursor;
-    counter medium_cursor;
-    ring_slot tiny[TINY_SLOTS];
-    ring_slot medium[MEDIUM_SLOTS];
+    _Alignas(CACHE_LINE) counter light_cursor;
+    counter heavy_cursor;
+    ring_slot light[LIGHT_SLOTS];
+    ring_slot heavy[HEAVY_SLOTS];
 } wards[WARD_COUNT];
 
 static struct {
@@ -133,9 +133,9 @@ void quarantine_small(char *block, size_t capacity) {
     struct cache *const cache = thread_cache();
     struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
     ring_slot *const slot =
-        LIKELY(capacity <= TINY_MAX)
-            ? &ward->tiny[advance_cursor(&ward->tiny_cursor) % TINY_SLOTS]
-            : &ward->medium[advance_cursor(&ward->medium_cursor) % MEDIUM_SLOTS];
+        LIKELY(capacity <= LIGHT_MAX)
+            ? &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS]
+            : &ward->heavy[advance_cursor(&ward->heavy_cursor) % HEAVY_SLOTS];
     const uintptr_t oldest = exchange_slot(slot, block, capacity);
     if (LIKELY(oldest != 0))
         release_small(cache, oldest);
@@ -215,8 +215,8 @@ static bool empty_small_ring(ring_slot *slots, size_t count) {
 bool quarantine_empty(void) {
     bool any = false;
     for (size_t index = 0; index < smaller(pool_count(&cache_pool) + 1, WARD_COUNT); index++) {
-        any |= empty_small_ring(wards[index].tiny, TINY_SLOTS);
-        any |= empty_small_ring(wards[index].medium, MEDIUM_SLOTS);
+        any |= empty_small_ring(wards[index].light, LIGHT_SLOTS);
+        any |= empty_small_ring(wards[index].heavy, HEAVY_SLOTS);
     }
     for (size_t index = 0; index < LARGE_SLOTS; index++)
         any |= release_large(vacate_slot(&large_ring.slots[index]));

@@ -1,6 +1,7 @@
 /* Memory from mmap. Nothing is mapped MAP_NORESERVE, so the kernel refuses what it would refuse
  * glibc. */
 #include "os/checkers.h"
+#include "os/counts.h"
 #include "os/linux.h"
 #include "os/tags.h"
 
@@ -48,6 +49,7 @@ size_t os_page_size(void) {
 }
 
 void *os_reserve(size_t size, size_t alignment) {
+    os_count(OS_CALL_MAP);
     char *const start = reserve_aligned(size, alignment);
     if (start != NULL) {
         advise(start, size, MADV_NOHUGEPAGE);
@@ -58,6 +60,7 @@ void *os_reserve(size_t size, size_t alignment) {
 }
 
 bool os_commit(void *address, size_t size) {
+    os_count(OS_CALL_COMMIT);
     if (!make_accessible(address, size))
         return false;
     advise(address, size, MADV_DODUMP);
@@ -72,6 +75,7 @@ bool os_has_huge_pages(void) {
 /* The range is eligible only for the moment of the fault. The huge page stays, but khugepaged
  * cannot regrow it after a purge, and the mapping merges with its neighbours again. */
 void os_populate_huge(void *address) {
+    os_count(OS_CALL_COMMIT);
     if (advise(address, OS_HUGE_PAGE_SIZE, MADV_HUGEPAGE) != 0)
         return;
     *(volatile char *)address = 0;
@@ -98,19 +102,23 @@ static bool purging_zeroes(void) {
 }
 
 enum os_purged os_purge(void *address, size_t size) {
+    os_count(OS_CALL_PURGE);
     const bool accepted = advise(address, size, MADV_DONTNEED) == 0;
     return accepted && purging_zeroes() ? OS_PURGE_ZEROED : OS_PURGE_KEPT;
 }
 
 void os_discard(void *address, size_t size) {
+    os_count(OS_CALL_PURGE);
     advise(address, size, MADV_DONTNEED);
 }
 
 bool os_unreserve(void *address, size_t size) {
+    os_count(OS_CALL_UNMAP);
     return linux_call(SYS_munmap, (uintptr_t)address, size, 0, 0, 0) == 0;
 }
 
 void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
+    os_count(OS_CALL_MAP);
     (void)growing;
     char *start;
     if (alignment <= os_page_size()) {
@@ -130,6 +138,7 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
+    os_count(OS_CALL_MAP);
     const long result = linux_call(SYS_mremap, (uintptr_t)address, old_size, new_size,
                                    may_move ? MREMAP_MAYMOVE : 0, 0);
     if (result < 0)
