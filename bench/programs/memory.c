@@ -11,21 +11,20 @@ static double mebibytes(uint64_t bytes) {
     return (double)bytes / (double)MIB;
 }
 
-/* Returns the oldest of a chain of touched blocks that add up to `bytes`. */
+/* Returns the newest of a chain of touched blocks that add up to `bytes`. */
 static struct link *fill(size_t bytes, struct random *random, enum size_range range) {
-    struct link *first = NULL;
-    struct link **end = &first;
+    struct link *chain = NULL;
     for (size_t total = 0; total < bytes;) {
         const size_t size = random_size(random, range);
-        *end = allocate_touched(size);
-        end = &(*end)->next;
+        struct link *block = allocate_touched(size);
+        block->next = chain;
+        chain = block;
         total += size;
     }
-    *end = NULL;
-    return first;
+    return chain;
 }
 
-/* Frees a chain, oldest first, except for one block in every `spare_every` if that is not 0. */
+/* Frees a chain, newest first, except for one block in every `spare_every` if that is not 0. */
 static void release(struct link *chain, size_t spare_every) {
     for (size_t index = 1; chain != NULL; index++) {
         struct link *next = chain->next;
