@@ -9,11 +9,20 @@
 #include "core/span.h"
 #include "core/usage.h"
 
+/* The usual depth of a bin. */
 #ifndef BIN_MAX_BLOCKS
 #define BIN_MAX_BLOCKS 64
 #endif
-#define BIN_MIN_BLOCKS 4
+#ifndef BIN_USUAL_BYTES
 #define BIN_USUAL_BYTES (8 * KIB)
+#endif
+#define BIN_MIN_BLOCKS 4
+
+/* In a hurried thread, a bin may be this many times deeper to refill in larger batches, or as deep
+ * as the next two allow if that would keep the blocks that it flushes and then fetches again. */
+#define BIN_HURRIED_FACTOR 4
+#define BIN_DEEP_BLOCKS (128 * BIN_MAX_BLOCKS)
+#define BIN_DEEP_BYTES MIB
 
 /* However much the sleepers hold, every bin may have the first, and all together the second. */
 #define BIN_FREE_BYTES (2 * KIB)
@@ -146,31 +155,64 @@ static void return_unused_grant(struct cache *cache) {
     }
 }
 
-static void grow_bin(struct cache *cache, size_t size_class) {
+static size_t usual_capacity(size_t size_class) {
+    const size_t fitting = BIN_USUAL_BYTES >> (highest_bit(class_size(size_class) - 1) + 1);
+    return smaller(larger(fitting, BIN_MIN_BLOCKS), BIN_MAX_BLOCKS);
+}
+
+static void grow_bin(struct cache *cache, size_t size_class, size_t most) {
     const size_t block_size = class_size(size_class);
     const size_t old = bin_capacity(cache, size_class);
-    const size_t capacity = old != 0 ? 2 * old : block_size <= 256 ? 8 : 1;
-    if (capacity > BIN_MAX_BLOCKS ||
-        (capacity > BIN_MIN_BLOCKS && capacity * block_size > BIN_USUAL_BYTES))
-        return;
-    if ((capacity * block_size <= BIN_FREE_BYTES ||
+    const size_t capacity = smaller(old != 0 ? 2 * old : block_size <= 256 ? 8 : 1, most);
+    if (capacity > old &&
+        (capacity * block_size <= BIN_FREE_BYTES ||
          afford_capacity(cache, (capacity - old) * block_size)) &&
         provide_slots(cache, capacity + 1))
         move_bin(cache, size_class, capacity);
 }
 
+static void size_bin_for_refill(struct cache *cache, size_t size_class) {
+    const size_t capacity = bin_capacity(cache, size_class);
+    const size_t flushed = cache->uses[size_class].flushed;
+    size_t most = usual_capacity(size_class);
+    cache->uses[size_class].flushed = 0;
+    if (cache->hurried) {
+        const size_t deepest = smaller(BIN_DEEP_BLOCKS, BIN_DEEP_BYTES / class_size(size_class));
+        most = flushed != 0 && capacity + flushed <= deepest ? deepest : most * BIN_HURRIED_FACTOR;
+    }
+    grow_bin(cache, size_class, most);
+}
+
+/* A bin that goes on overflowing gains nothing by its depth, and each block in it pins a slab. */
+static void size_bin_for_flush(struct cache *cache, size_t size_class) {
+    const size_t capacity = bin_capacity(cache, size_class);
+    const size_t usual = usual_capacity(size_class);
+    const size_t flushed = cache->uses[size_class].flushed;
+    if (capacity > usual &&
+        (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
+        shrink_bin(cache, size_class, usual);
+    else
+        grow_bin(cache, size_class, usual);
+}
+
 /* The fast paths leave no record, so a bin counts as unused if it made no trip and holds as many
  * blocks as before. A busy one that is mistaken for that soon grows again. */
 static void review_cache(struct cache *cache) {
+    const uint64_t now = os_milliseconds();
+    const bool calm = now != cache->reviewed_at && !cache->hurried;
+    cache->hurried = now == cache->reviewed_at;
+    cache->reviewed_at = now;
     cache->visit = (struct visit){.shard = central_shard(), .news = true};
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
         struct bin_use *const use = &cache->uses[size_class];
         const size_t capacity = bin_capacity(cache, size_class);
         if (capacity == 0)
             continue;
-        if (use->trips == 0 && use->count_at_review == cache_bin_count(cache, size_class))
+        const bool deep = capacity > usual_capacity(size_class);
+        if (deep ? calm
+                 : !use->tripped && use->count_at_review == cache_bin_count(cache, size_class))
             shrink_bin(cache, size_class, capacity / 2);
-        use->trips = 0;
+        use->tripped = false;
         use->count_at_review = (uint16_t)cache_bin_count(cache, size_class);
     }
     return_unused_grant(cache);
@@ -182,10 +224,9 @@ static void begin_trip(struct cache *cache, size_t size_class) {
         cache->flushes_seen = asked;
         cache_drain(cache);
     }
-    cache->uses[size_class].trips = 1;
+    cache->uses[size_class].tripped = true;
     if (++cache->trips % TRIPS_PER_REVIEW == 0)
         review_cache(cache);
-    grow_bin(cache, size_class);
 }
 
 static void end_trip(struct visit *visit) {
@@ -214,6 +255,7 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
     if (cache == &empty_cache)
         return allocate_uncached(&(struct visit){.shard = central_shard()}, size_class);
     begin_trip(cache, size_class);
+    size_bin_for_refill(cache, size_class);
     const size_t wanted = (bin_capacity(cache, size_class) + 1) / 2;
     if (wanted <= 1)
         return allocate_uncached(&cache->visit, size_class);
@@ -238,9 +280,13 @@ void cache_free(struct cache *cache, size_t size_class, void *block) {
         return;
     }
     begin_trip(cache, size_class);
+    size_bin_for_flush(cache, size_class);
     const size_t capacity = bin_capacity(cache, size_class);
-    if (cache_bin_count(cache, size_class) == capacity)
+    if (cache_bin_count(cache, size_class) == capacity) {
+        struct bin_use *const use = &cache->uses[size_class];
+        use->flushed = (uint16_t)smaller(use->flushed + capacity - capacity / 2, UINT16_MAX);
         flush_bin(cache, size_class, capacity / 2);
+    }
     if (cache_push_class(cache, size_class, block))
         end_trip(&cache->visit);
     else
@@ -252,6 +298,7 @@ void cache_begin(struct cache *cache) {
         set_bin(cache, size_class, no_slots + 1, 0, 0);
     cache->visit = (struct visit){.shard = central_shard()};
     cache->trips = 0;
+    cache->hurried = false;
     cache->flushes_seen = counter_get(&flushes_asked);
 }
 

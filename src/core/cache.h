@@ -15,7 +15,8 @@
 struct bin_use {
     _Atomic uint16_t capacity;
     uint16_t count_at_review;
-    uint8_t trips; /* To the central list, since the last review. */
+    uint16_t flushed; /* Blocks since the last refill, up to UINT16_MAX. */
+    bool tripped;     /* To the central list, since the last review. */
 };
 
 /* Only the owner writes a cache, or a thread that adopts it after the owner's death. The bins are
@@ -37,6 +38,8 @@ struct cache {
     size_t capacity_bytes; /* Of all the bins. */
     size_t granted;        /* From the budget of the process. */
     size_t trips;
+    uint64_t reviewed_at;
+    bool hurried; /* Trips come so fast that they take a real share of the thread's time. */
     size_t flushes_seen;
 
     /* See core/thread.c. */

@@ -9,8 +9,11 @@
 #include "core/span_purge.h"
 #include "core/usage.h"
 
+/* Any thread may read a record while it is reused. `uses` advances first and the stores are
+ * releases, so a reader that finds `uses` unchanged has a base and a size that belong together. */
 struct mapping {
     struct link link;
+    counter uses;
     counter base;
     counter size; /* 0 while the block is out of the page map. */
 };
@@ -31,8 +34,9 @@ static struct mapping *mapping_at(const void *address) {
 }
 
 static void enter_mapping(struct mapping *mapping, void *base, size_t size) {
-    counter_set(&mapping->base, (uintptr_t)base);
-    counter_set(&mapping->size, size);
+    atomic_fetch_add_explicit(&mapping->uses, 1, memory_order_release);
+    atomic_store_explicit(&mapping->base, (uintptr_t)base, memory_order_release);
+    atomic_store_explicit(&mapping->size, size, memory_order_release);
     set_entry(base, make_entry(ENTRY_MAPPING, mapping->link.index));
 }
 
@@ -100,8 +104,10 @@ size_t mapping_size(const void *address) {
 size_t mapping_size_around(const void *address) {
     for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
         struct mapping *const mapping = pool_at(&mapping_pool, index);
-        const size_t size = counter_get(&mapping->size);
-        if ((uintptr_t)address - counter_get(&mapping->base) < size)
+        const size_t uses = atomic_load_explicit(&mapping->uses, memory_order_acquire);
+        const size_t size = atomic_load_explicit(&mapping->size, memory_order_acquire);
+        const size_t base = atomic_load_explicit(&mapping->base, memory_order_acquire);
+        if ((uintptr_t)address - base < size && counter_get(&mapping->uses) == uses)
             return size;
     }
     return 0;

@@ -53,7 +53,7 @@ INTERNAL void *os_map(size_t size, size_t alignment, enum os_map_use use, bool g
 /* Resizes a whole mapping from os_map without copying. On failure the mapping is as it was. */
 INTERNAL void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move);
 
-/* Ends a whole mapping from os_map. */
+/* Ends a whole mapping from os_map, or a whole reservation that was never used. */
 INTERNAL void os_unmap(void *address, size_t size);
 
 /* ---- Threads. Thread-local pointers are in os/thread_local.h. */

@@ -26,6 +26,7 @@ void operator_delete_array_sized_aligned(void *block, size_t size, size_t alignm
     OPERATOR("_ZdaPvmSt11align_val_t");
 
 /* Our own definitions, to tell whether the program has replaced them. */
+static void *own_new(size_t size) __attribute__((alias("_Znwm")));
 static void own_delete(void *block) __attribute__((alias("_ZdlPv")));
 static void own_delete_array(void *block) __attribute__((alias("_ZdaPv")));
 static void own_delete_aligned(void *block, size_t alignment)
@@ -43,27 +44,39 @@ static procedure find_in(void *module, const char *name) {
     return symbol.function;
 }
 
+static procedure find_in_loaded(const char *path, const char *name) {
+    void *const module = path == NULL ? NULL : dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (module == NULL)
+        return NULL;
+    const procedure found = find_in(module, name);
+    dlclose(module);
+    return found;
+}
+
+static procedure find_beside(const void *caller, const char *name) {
+    Dl_info info;
+    return dladdr(caller, &info) ? find_in_loaded(info.dli_fname, name) : NULL;
+}
+
 /* Looks up a function of the C++ runtime at the moment of failure. A plug-in that a C host loaded
  * privately has its runtime in no scope but its own. */
 static procedure find_in_runtime(const char *name, const void *caller) {
     procedure found = find_in(RTLD_DEFAULT, name);
-    Dl_info info;
-    const char *const modules[] = {dladdr(caller, &info) ? info.dli_fname : NULL, "libstdc++.so.6",
-                                   "libc++.so.1"};
-    for (size_t index = 0; found == NULL && index < sizeof modules / sizeof modules[0]; index++) {
-        void *const module = dlopen(modules[index], RTLD_LAZY | RTLD_NOLOAD);
-        if (module != NULL) {
-            found = find_in(module, name);
-            dlclose(module);
-        }
-    }
-    return found;
+    if (found == NULL)
+        found = find_beside(caller, name);
+    if (found == NULL)
+        found = find_in_loaded("libstdc++.so.6", name);
+    return found != NULL ? found : find_in_loaded("libc++.so.1", name);
 }
 
 static _Noreturn void throw_bad_alloc(const void *caller) {
     const procedure thrower = find_in_runtime("_ZSt17__throw_bad_allocv", caller);
     if (thrower != NULL)
         thrower();
+    /* A runtime that was linked statically may lack that, but its own operator new can throw. */
+    const procedure their_new = find_beside(caller, "_Znwm");
+    if (their_new != NULL && their_new != (procedure)own_new)
+        ((void *(*)(size_t))their_new)(PTRDIFF_MAX);
     struct message message;
     message_begin(&message);
     message_add(&message, "operator new failed, and there is no C++ runtime to throw bad_alloc");
