@@ -47,6 +47,10 @@ typedef struct shale_statistics {
  * any field that the library is too old to know, and returns how many of them it knew. */
 SHALE_API size_t shale_stats(shale_statistics *statistics, size_t size);
 
+/* Writes a profile of the memory that is live now. Returns 0; EPERM if the process did not start
+ * with SHALE_PROFILE; EINVAL for NULL; or the error from creating or writing the file. */
+SHALE_API int shale_write_profile(const char *path);
+
 #ifdef __cplusplus
 }
 #endif

@@ -122,5 +122,6 @@ size_t shale_stats(shale_statistics *statistics, size_t size) {
 #include "api/statistics_exit.c"
 #include "api/statistics_report.c"
 #include "modes/profile.c"
+#include "modes/profile_file.c"
 #include "os/observing.c"
 #endif
