@@ -6,10 +6,12 @@ set(CMAKE_SYSTEM_PROCESSOR AMD64)
 find_program(CMAKE_C_COMPILER NAMES x86_64-w64-mingw32-gcc-posix x86_64-w64-mingw32-gcc REQUIRED)
 find_program(CMAKE_CXX_COMPILER NAMES x86_64-w64-mingw32-g++-posix x86_64-w64-mingw32-g++)
 
-# A GCC made for msvcrt.dll links it even when given -lucrt, so its specs are rewritten.
+# A GCC made for msvcrt.dll links it even when given -lucrt, so its specs are rewritten. Its
+# winpthreads wants _setjmp, which the UCRT has under another name.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -dumpspecs
   OUTPUT_VARIABLE mingw_specs COMMAND_ERROR_IS_FATAL ANY)
-string(REPLACE "-lmsvcrt" "-lucrt" mingw_specs "${mingw_specs}")
+string(REPLACE "-lmsvcrt" "--defsym=_setjmp=__intrinsic_setjmp -lucrt"
+  mingw_specs "${mingw_specs}")
 file(WRITE "${CMAKE_BINARY_DIR}/ucrt.specs" "${mingw_specs}")
 unset(mingw_specs)
 

@@ -1,4 +1,5 @@
 /* Memory from VirtualAlloc. Windows releases a reservation only whole, and no call may span two. */
+#include "os/counts.h"
 #include "os/os.h"
 #include "os/windows_api.h"
 
@@ -46,7 +47,7 @@ size_t os_page_size(void) {
 }
 
 /* The padding stays reserved. Some of it always follows the result, so no two results adjoin. */
-void *os_reserve(size_t size, size_t alignment) {
+static void *reserve_aligned(size_t size, size_t alignment) {
     if (size >= WINDOWS_SIZE_LIMIT || alignment >= WINDOWS_SIZE_LIMIT)
         return NULL;
     char *const start = virtual_allocate(NULL, size + alignment, WINDOWS_MEM_RESERVE);
@@ -55,8 +56,22 @@ void *os_reserve(size_t size, size_t alignment) {
     return start + ((0 - (uintptr_t)start) & (alignment - 1));
 }
 
-bool os_commit(void *address, size_t size) {
+static bool commit_pages(void *address, size_t size) {
     return virtual_allocate(address, size, WINDOWS_MEM_COMMIT) != NULL;
+}
+
+static void release_reservation(void *address, size_t size) {
+    (void)virtual_free(reservation_of(address, size), 0, WINDOWS_MEM_RELEASE);
+}
+
+void *os_reserve(size_t size, size_t alignment) {
+    os_count(OS_CALL_MAP);
+    return reserve_aligned(size, alignment);
+}
+
+bool os_commit(void *address, size_t size) {
+    os_count(OS_CALL_COMMIT);
+    return commit_pages(address, size);
 }
 
 /* Large pages need a privilege, and can never be decommitted. */
@@ -69,6 +84,7 @@ void os_populate_huge(void *address) {
 }
 
 enum os_purged os_purge(void *address, size_t size) {
+    os_count(OS_CALL_PURGE);
     /* A refusal leaves each page as it was, so one that was not committed is still inaccessible. */
     (void)virtual_free(address, size, WINDOWS_MEM_DECOMMIT);
     return OS_PURGE_DECOMMITTED;
@@ -77,6 +93,7 @@ enum os_purged os_purge(void *address, size_t size) {
 /* The commit charge stays, since committing again could be refused. Unlocking pages that are not
  * locked is the documented way to take them out of the working set. */
 void os_discard(void *address, size_t size) {
+    os_count(OS_CALL_PURGE);
     const windows_dword error = GetLastError();
     if (VirtualAlloc(address, size, WINDOWS_MEM_RESET, WINDOWS_PAGE_READWRITE) != NULL)
         (void)VirtualUnlock(address, size);
@@ -90,9 +107,9 @@ bool os_unreserve(void *address, size_t size) {
 }
 
 static void *map_with_room(size_t size, size_t room, size_t alignment) {
-    void *const address = os_reserve(room, alignment);
-    if (address != NULL && !os_commit(address, size)) {
-        os_unmap(address, size);
+    void *const address = reserve_aligned(room, alignment);
+    if (address != NULL && !commit_pages(address, size)) {
+        release_reservation(address, size);
         return NULL;
     }
     return address;
@@ -100,6 +117,7 @@ static void *map_with_room(size_t size, size_t room, size_t alignment) {
 
 void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
     (void)use;
+    os_count(OS_CALL_MAP);
     if (size >= WINDOWS_SIZE_LIMIT)
         return NULL;
     if (growing) {
@@ -116,6 +134,7 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     (void)may_move;
+    os_count(OS_CALL_MAP);
     char *const start = address;
     if (new_size == old_size)
         return address;
@@ -126,9 +145,10 @@ void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     const struct windows_region after = virtual_query(start + old_size);
     const bool has_room = after.state == WINDOWS_MEM_RESERVE && after.size >= new_size - old_size &&
                           after.reservation == reservation_of(address, old_size);
-    return has_room && os_commit(start + old_size, new_size - old_size) ? address : NULL;
+    return has_room && commit_pages(start + old_size, new_size - old_size) ? address : NULL;
 }
 
 void os_unmap(void *address, size_t size) {
-    (void)virtual_free(reservation_of(address, size), 0, WINDOWS_MEM_RELEASE);
+    os_count(OS_CALL_UNMAP);
+    release_reservation(address, size);
 }

@@ -1,9 +1,11 @@
 /* shale_override.o and shale_override.obj: the whole allocator under the C runtime's own names. */
 #define SHALE_OVERRIDE
 
-#ifdef _MSC_VER
-/* Keeps Microsoft's headers from declaring as imports the functions that are defined here. */
+/* Keeps the CRT's headers from declaring as imports the functions that are defined here. */
+#if defined(_MSC_VER)
 #define _ACRTIMP
+#elif defined(_WIN32)
+#define _CRTIMP
 #endif
 
 /* NOLINTBEGIN(bugprone-suspicious-include): one artefact is one translation unit. */
