@@ -1,0 +1,162 @@
+/* What Shale asks of VirtualAlloc, and what it does when refused. This program supplies the pointer
+ * through which Shale calls it. Each test needs a process of its own. */
+#include "support.h"
+
+typedef void *allocate_function(void *address, SIZE_T size, DWORD type, DWORD protection);
+
+static size_t calls;
+static size_t reserved;
+static size_t refusals;
+static size_t refuse_every; /* Commits. */
+
+static void *observe(void *address, SIZE_T size, DWORD type, DWORD protection) {
+    static allocate_function *real;
+    if (real == NULL)
+        real = (allocate_function *)exported(GetModuleHandleA("kernel32.dll"), "VirtualAlloc");
+    calls++;
+    if ((type & MEM_COMMIT) != 0 && refuse_every != 0 && calls % refuse_every == 0) {
+        refusals++;
+        SetLastError(ERROR_COMMITMENT_LIMIT);
+        return NULL;
+    }
+    reserved += (type & MEM_RESERVE) != 0 ? size : 0;
+    return real(address, size, type, protection);
+}
+
+allocate_function *const __imp_VirtualAlloc = observe;
+
+/* Chains small blocks through their first words, up to `bytes` or the first failure. */
+static void **fill(size_t bytes) {
+    void **chain = NULL;
+    uint64_t seed = 1;
+    for (size_t total = 0; total < bytes;) {
+        const size_t size = random_size(&seed, KIB);
+        void **block = malloc(size);
+        if (block == NULL)
+            break;
+        *block = chain;
+        chain = block;
+        total += size;
+    }
+    return chain;
+}
+
+static void empty(void **chain) {
+    while (chain != NULL) {
+        void **next = *chain;
+        free(chain);
+        chain = next;
+    }
+}
+
+TEST(start_up_is_small) {
+    printf("%zu KiB reserved in %zu calls\n", reserved / KIB, calls);
+    assert_in_range(reserved, 1, 64 * MIB);
+}
+
+TEST(commit_follows_use) {
+    void **chain = fill(256 * MIB);
+    const size_t full = usage().committed;
+    const size_t calls_to_fill = calls;
+    empty(chain);
+    const size_t emptied = usage().committed;
+    printf("%zu MiB after %zu calls, then %zu MiB\n", full / MIB, calls_to_fill, emptied / MIB);
+    assert_in_range(full, 256 * MIB, 256 * MIB / 100 * 115);
+    assert_in_range(emptied, 0, 32 * MIB);
+    assert_in_range(calls_to_fill, 1, 1024);
+}
+
+TEST(a_growing_buffer_is_never_held_twice) {
+    const size_t before = usage().committed;
+    char *buffer = NULL;
+    for (size_t size = 4 * KIB; size < 512 * MIB; size += size / 8) {
+        char *const grown = realloc(buffer, size);
+        assert_true(grown != NULL && (grown == buffer || size < 128 * MIB));
+        buffer = grown;
+        buffer[size - 1] = 1;
+    }
+    assert_in_range(usage().committed - before, 400 * MIB, 520 * MIB);
+    assert_non_null(buffer = realloc(opaque_pointer(buffer), 100 * MIB));
+    assert_in_range(usage().committed - before, 100 * MIB, 120 * MIB);
+    const size_t reserved_with_buffer = usage().reserved;
+    free(buffer);
+    assert_true(usage().reserved <= reserved_with_buffer - 512 * MIB);
+}
+
+TEST(a_refused_commit_gives_null_and_is_survived) {
+    char *kept = stamped_new(100 * MIB);
+    refuse_every = 1;
+    errno = 0;
+    void **chain = fill(64 * MIB);
+    assert_true(errno == ENOMEM && refusals > 0);
+    const size_t before = usage().reserved;
+    for (int attempt = 0; attempt < 20; attempt++) {
+        assert_null(malloc(20 * MIB));
+        assert_null(calloc(200, MIB));
+        assert_null(realloc(opaque_pointer(kept), 300 * MIB));
+    }
+    assert_true(usage().reserved < before + 128 * MIB);
+    SetLastError(77);
+    assert_null(malloc(20 * MIB));
+    assert_int_equal(GetLastError(), 77);
+    refuse_every = 0;
+    empty(chain);
+    stamped_free(stamped_resize(kept, 150 * MIB));
+    churn(1, 5000, MIB);
+}
+
+TEST(commits_refused_now_and_then_corrupt_nothing) {
+    static void *blocks[500];
+    uint64_t seed = 3;
+    for (size_t step = 0; step < 10000; step++) {
+        refuse_every = 1 + step / 50 % 3;
+        void **slot = &blocks[next_random(&seed) % COUNT_OF(blocks)];
+        const size_t size = random_size(&seed, 512 * KIB);
+        stamped_free(*slot);
+        if ((*slot = calloc(1, size)) != NULL) {
+            assert_true(is_filled(*slot, size, 0));
+            stamp(*slot, size);
+        }
+        if (step % 500 == 0)
+            (void)shale_trim();
+    }
+    refuse_every = 0;
+    assert_true(refusals > 10);
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        stamped_free(blocks[i]);
+}
+
+static void *reserve_for_emergencies;
+
+static int lift_the_refusal(size_t size) {
+    (void)size;
+    refuse_every = 0;
+    free(reserve_for_emergencies);
+    reserve_for_emergencies = NULL;
+    return 1;
+}
+
+int (*_set_new_handler(int (*handler)(size_t)))(size_t);
+int _set_new_mode(int mode);
+
+TEST(a_new_handler_can_rescue_a_request) {
+    reserve_for_emergencies = malloc(100);
+    _set_new_handler(lift_the_refusal);
+    _set_new_mode(1);
+    refuse_every = 1;
+    void *block = malloc(40 * MIB);
+    assert_true(from_expected_allocator(block) && reserve_for_emergencies == NULL);
+    free(block);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(start_up_is_small),
+        cmocka_unit_test(commit_follows_use),
+        cmocka_unit_test(a_growing_buffer_is_never_held_twice),
+        cmocka_unit_test(a_refused_commit_gives_null_and_is_survived),
+        cmocka_unit_test(commits_refused_now_and_then_corrupt_nothing),
+        cmocka_unit_test(a_new_handler_can_rescue_a_request),
+    };
+    return RUN_ON_ALLOCATOR(tests, argc, argv);
+}
