@@ -1,17 +1,20 @@
 cmake_minimum_required(VERSION 3.20...3.25)
-project(shale VERSION 0.1.0 LANGUAGES C
-  DESCRIPTION "A fast, lean, lock-free replacement for malloc")
 
 # Inside another project Shale gives its three targets and nothing else.
-string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" shale_is_top_level)
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}" shale_is_top_level)
+
+# Before project(), which would choose Debug for MSVC.
+if(shale_is_top_level AND NOT CMAKE_BUILD_TYPE AND "$ENV{CMAKE_BUILD_TYPE}" STREQUAL "")
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+project(shale VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "A fast, lean, lock-free replacement for malloc")
 
 option(SHALE_INSTALL "Generate Shale's install rules" ${shale_is_top_level})
 if(shale_is_top_level)
   option(SHALE_TESTS "Build the tests (needs cmocka and a C++ compiler)" OFF)
   option(SHALE_BENCHMARKS "Build the benchmark programs" OFF)
-  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-  endif()
 endif()
 
 include(cmake/ShalePlatform.cmake)
@@ -24,7 +27,7 @@ if(NOT shale_is_top_level)
 endif()
 
 include(GNUInstallDirs)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND EXISTS ${PROJECT_SOURCE_DIR}/src/cli/CMakeLists.txt)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_subdirectory(src/cli)
 endif()
 if(SHALE_TESTS)

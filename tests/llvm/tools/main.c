@@ -1,0 +1,4 @@
+/* Stands for any tool. */
+int main(void) {
+    return 0;
+}
