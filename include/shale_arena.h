@@ -7,7 +7,7 @@
 #endif
 
 #ifdef __cplusplus
-#define SHALE_ARENA_POINTER(address) reinterpret_cast<void *>(address)
+#define SHALE_ARENA_POINTER(address) (reinterpret_cast<void *>(address))
 extern "C" {
 #else
 #define SHALE_ARENA_POINTER(address) ((void *)(address))
