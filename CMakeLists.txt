@@ -12,6 +12,7 @@ project(shale VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "A fast, lean, lock-free replacement for malloc")
 
 option(SHALE_INSTALL "Generate Shale's install rules" ${shale_is_top_level})
+option(SHALE_CHECKERS "Describe blocks and arenas to Valgrind and AddressSanitizer" OFF)
 if(shale_is_top_level)
   option(SHALE_TESTS "Build the tests (needs cmocka and a C++ compiler)" OFF)
   option(SHALE_BENCHMARKS "Build the benchmark programs" OFF)

@@ -1,6 +1,7 @@
 # Stops on a target that Shale does not support, and finds what the C library needs linked with it.
 include(CheckCSourceCompiles)
 include(CheckFunctionExists)
+include(CheckIncludeFile)
 
 function(shale_refuse_target reason)
   message(FATAL_ERROR "Shale does not support this target: ${reason}. "
@@ -48,5 +49,19 @@ function(shale_find_system_libraries result)
   endif()
 endfunction()
 
+function(shale_check_checkers)
+  if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    message(FATAL_ERROR "SHALE_CHECKERS is supported only on Linux.")
+  endif()
+  check_include_file(valgrind/memcheck.h SHALE_HAS_MEMCHECK)
+  if(NOT SHALE_HAS_MEMCHECK)
+    unset(SHALE_HAS_MEMCHECK CACHE)
+    message(FATAL_ERROR "SHALE_CHECKERS needs valgrind/memcheck.h, from the valgrind package.")
+  endif()
+endfunction()
+
 shale_check_target()
+if(SHALE_CHECKERS)
+  shale_check_checkers()
+endif()
 shale_find_system_libraries(shale_system_libraries)

@@ -26,6 +26,11 @@ function(shale_library target kind source)
     # std::bad_alloc, and whatever a new-handler throws, unwinds through Shale's frames.
     target_compile_options(${target} PRIVATE -fexceptions)
   endif()
+  if(SHALE_CHECKERS)
+    # The library reads its own red zones.
+    target_compile_definitions(${target} PRIVATE SHALE_CHECKERS)
+    target_compile_options(${target} PRIVATE -fno-sanitize=address)
+  endif()
 endfunction()
 
 # ---- shale::shale, the prefixed functions alone.

@@ -7,11 +7,13 @@
 
 #include "api/allocate.h"
 #include "core/block.h"
+#include "os/checkers.h"
 #include "os/os.h"
 #include "os/thread_key.h"
 
 #define ARENA_CHUNK_MOST MIB
 #define ARENA_REQUEST_MOST (ADDRESS_LIMIT / 4)
+#define ARENA_RED_ZONE 16 /* After each block, under Valgrind or AddressSanitizer. */
 #define ARENA_BRANCH_BITS 2
 #define ARENA_BRANCHES (1 << ARENA_BRANCH_BITS)
 
@@ -104,11 +106,16 @@ static void arena_each_lane(struct arena_lane *lane, void (*visit)(struct arena_
 
 /* ---- Chunks. */
 
+static size_t arena_chunk_room(const struct arena_chunk *chunk) {
+    return (size_t)((const char *)chunk - chunk->start);
+}
+
 static struct arena_chunk *arena_chunk_at(char *start, size_t size) {
     if (start == NULL)
         return NULL;
     struct arena_chunk *chunk = (struct arena_chunk *)(start + size) - 1;
     *chunk = (struct arena_chunk){.start = start};
+    checker_forbid(start, arena_chunk_room(chunk));
     return chunk;
 }
 
@@ -128,6 +135,7 @@ static struct arena_chunk *arena_chunk_new(size_t planned, size_t size, size_t a
 static void arena_chunks_free(struct arena_chunk *chunk) {
     while (chunk != NULL) {
         struct arena_chunk *older = chunk->older;
+        checker_allow(chunk->start, arena_chunk_room(chunk));
         block_free(chunk->start);
         chunk = older;
     }
@@ -138,9 +146,12 @@ static void arena_lane_file(struct arena_lane *lane, struct arena_chunk *chunk) 
     lane->filled = chunk;
 }
 
+/* The inline path cannot describe blocks to a checker, so under one the cursor always looks full.
+ */
 static void arena_lane_use(struct arena_lane *lane, struct arena_chunk *chunk, size_t taken) {
     lane->current = chunk;
-    lane->cursor = (shale_arena_cursor){(uintptr_t)chunk->start + taken, (uintptr_t)chunk};
+    lane->cursor.next = (uintptr_t)chunk->start + taken;
+    lane->cursor.end = checker_is_present() ? 0 : (uintptr_t)chunk;
 }
 
 /* Serves a block from the start of a new chunk. */
@@ -153,8 +164,8 @@ static void *arena_lane_grow(struct arena_lane *lane, size_t size, size_t alignm
         lane->next_chunk_size = 2 * planned;
 
     /* The cursor goes on in whichever chunk has more room. */
-    const size_t room = (size_t)((char *)chunk - chunk->start) - size;
-    if (size > ARENA_CHUNK_MOST / 4 || room <= lane->cursor.end - lane->cursor.next) {
+    const size_t room = arena_chunk_room(chunk) - size;
+    if (size > ARENA_CHUNK_MOST / 4 || room <= (uintptr_t)lane->current - lane->cursor.next) {
         arena_lane_file(lane, chunk);
     } else {
         if (lane->current != NULL)
@@ -164,10 +175,19 @@ static void *arena_lane_grow(struct arena_lane *lane, size_t size, size_t alignm
     return chunk->start;
 }
 
+static void *arena_lane_take(struct arena_lane *lane, size_t size, size_t alignment) {
+    const uintptr_t start = round_up(lane->cursor.next, alignment);
+    if (start + size > (uintptr_t)lane->current)
+        return arena_lane_grow(lane, size, alignment);
+    lane->cursor.next = start + size;
+    return (void *)start;
+}
+
 static void arena_lane_reset(struct arena_lane *lane) {
     arena_chunks_free(lane->filled);
     lane->filled = NULL;
     if (lane->current != NULL && lane->key == os_thread_key()) {
+        checker_forbid(lane->current->start, arena_chunk_room(lane->current));
         arena_lane_use(lane, lane->current, 0);
     } else {
         arena_chunks_free(lane->current);
@@ -198,13 +218,13 @@ NOINLINE void *shale_arena_bump_slow(shale_arena_cursor *cursor, size_t size, si
         return arena_fail(OS_EINVAL);
     if (size > ARENA_REQUEST_MOST || alignment > ARENA_REQUEST_MOST)
         return arena_fail(OS_ENOMEM);
-    if (size == 0)
-        size = 1;
-    const uintptr_t start = round_up(cursor->next, alignment);
-    if (start + size > cursor->end)
-        return arena_lane_grow((struct arena_lane *)cursor, size, alignment);
-    cursor->next = start + size;
-    return (void *)start;
+    struct arena_lane *lane = (struct arena_lane *)cursor;
+    if (!checker_is_present())
+        return arena_lane_take(lane, larger(size, 1), alignment);
+    void *block = arena_lane_take(lane, size + ARENA_RED_ZONE, larger(alignment, 8));
+    if (block != NULL)
+        checker_allow(block, larger(size, 1));
+    return block;
 }
 
 static NOINLINE void *arena_first_alloc(shale_arena *arena, size_t size, size_t alignment) {
