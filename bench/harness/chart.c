@@ -166,7 +166,8 @@ static void draw_points(const struct point *points, size_t count) {
     for (size_t index = 0; index < count; index++) {
         const struct box box = place_label(&points[index], taken, count + index);
         taken[count + index] = box;
-        printf("<text x='%.1f' y='%.1f' text-anchor='middle' fill='%s'>%s</text>\n",
+        printf("<text x='%.1f' y='%.1f' text-anchor='middle' fill='%s' stroke='#fff' "
+               "stroke-width='4' stroke-linejoin='round' paint-order='stroke'>%s</text>\n",
                box.left + box.width / 2, box.top + LINE_HEIGHT - 3, colour_of(&points[index]),
                allocators[points[index].allocator].name);
     }

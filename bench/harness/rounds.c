@@ -118,15 +118,26 @@ static bool matches_first_output(const struct trial *trial) {
     return hash == first_hash;
 }
 
+/* A second number from the command is its own reading of its peak. That one is preferred, since
+ * wait4's comes from per-core counters that lag by hundreds of KiB, which matters in a tiny heap.
+ */
+static void print_figures(const struct trial *trial) {
+    char text[64] = "";
+    char *rest = text;
+    const bool printed =
+        !wants_same_output && !client && pread(trial->output, text, sizeof text - 1, 0) > 0;
+    const double figure = printed ? strtod(text, &rest) : 0;
+    const double own_peak = strtod(rest, NULL);
+    printf("%.7f\t%.6f\t%.0f\t%g\n", trial->figures[WALL_SECONDS], trial->figures[CPU_SECONDS],
+           own_peak > 0 ? own_peak : trial->figures[PEAK_BYTES], figure);
+}
+
 static void record(const struct trial *trial, size_t round) {
     const bool succeeded = trial->succeeded && (!client || trial[1].succeeded) &&
                            (!wants_same_output || matches_first_output(trial));
     printf("%s\t%" PRIu64 "\t%s\t", workload, first_round + round, trial->contender->name);
     if (succeeded) {
-        char text[32] = "";
-        const bool printed = !wants_same_output && pread(trial->output, text, 31, 0) > 0;
-        printf("%.7f\t%.6f\t%.0f\t%g\n", trial->figures[WALL_SECONDS], trial->figures[CPU_SECONDS],
-               trial->figures[PEAK_BYTES], printed ? strtod(text, NULL) : 0);
+        print_figures(trial);
     } else {
         printf("failed\t-\t-\t-\n");
         has_failed[trial->contender - contenders] = true;

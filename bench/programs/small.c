@@ -1,6 +1,7 @@
 /* The small benchmarks. `bench_small NAME [PERCENT]` does that share of one benchmark's fixed work
- * and prints the seconds it took; `bench_small --list` prints each name, whether it is threaded,
- * and a description. Threaded ones do fixed work per thread, with a thread per processor. */
+ * and prints the seconds it took and its peak resident bytes; `bench_small --list` prints each
+ * name, whether it is threaded, and a description. Threaded ones do fixed work per thread, with a
+ * thread per processor. */
 #include "blocks.h"
 
 enum { MOST_THREADS = 64 };
@@ -325,7 +326,8 @@ static int run(const struct benchmark *benchmark, const char *share) {
     const size_t rounds = (size_t)((double)benchmark->rounds * percent / 100);
     const double start = wall_seconds();
     benchmark->run(rounds > 0 ? rounds : 1);
-    printf("%.4f\n", wall_seconds() - start);
+    const double seconds = wall_seconds() - start;
+    printf("%.4f %.0f\n", seconds, (double)memory_figures().peak_resident);
     return 0;
 }
 
