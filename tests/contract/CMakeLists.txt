@@ -6,7 +6,7 @@ foreach(source portable_calls.c portable_threads.c glibc_calls.c pages.c limits.
 endforeach()
 target_compile_options(contract_replaced_operators PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 
-add_test_program(prefixed.c linked)
+add_test_program(prefixed.c linked linked_hardened)
 target_link_libraries(contract_prefixed PRIVATE shale::shale)
 
 add_library(contract_wrapper MODULE wrapper.c)

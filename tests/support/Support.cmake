@@ -33,13 +33,11 @@ function(add_test_program source)
 
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
-  string(REGEX MATCHALL "(cmocka_unit|shale_only|unhardened)_test\\([a-z0-9_]+" entries "${text}")
+  string(REGEX MATCHALL "(cmocka_unit|shale_only)_test\\([a-z0-9_]+" entries "${text}")
   foreach(entry IN LISTS entries)
     set(allocators ${ARGN})
     if(entry MATCHES "^shale_only")
       list(REMOVE_ITEM allocators glibc)
-    elseif(entry MATCHES "^unhardened")
-      list(REMOVE_ITEM allocators hardened)
     endif()
     string(REGEX REPLACE ".*\\(" "" test "${entry}")
     foreach(allocator IN LISTS allocators)
@@ -49,7 +47,7 @@ function(add_test_program source)
 endfunction()
 
 # The modes in which the contract and the real programs run.
-set(SHALE_MODES shale)
+set(SHALE_MODES shale hardened)
 
 add_library(test_witness MODULE ${CMAKE_CURRENT_LIST_DIR}/witness.c)
 target_compile_definitions(test_witness PRIVATE _GNU_SOURCE)

@@ -47,10 +47,8 @@ static inline void prove_allocator(void) {
     free(block);
 }
 
-/* Listed in place of cmocka_unit_test: a test that glibc is not held to, and one that hardening is
- * not held to. */
+/* Listed in place of cmocka_unit_test: a test that glibc is not held to. */
 #define shale_only_test cmocka_unit_test
-#define unhardened_test cmocka_unit_test
 
 /* The body of main. */
 #define RUN_ON_ALLOCATOR(tests, argc, argv)                                                        \
