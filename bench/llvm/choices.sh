@@ -1,0 +1,61 @@
+# shellcheck shell=sh
+# Shared by the groups whose contenders are different programs, not different preloads.
+here=$(cd "$(dirname "$0")" && pwd)
+root=$(cd "$here/../.." && pwd)
+build=${BENCH_BUILD:?is not set: run this through bench/run}
+folder=${BENCH_FOLDER:?}
+log=$folder/log
+: >"$log"
+: >"$folder/results"
+
+say() { echo "bench/run: $*" >&2; }
+
+# shellcheck source=../harness/allocators.sh
+. "$root/bench/harness/allocators.sh"
+
+quietly() {
+    "$@" >>"$log" 2>&1 || { tail -n 30 "$log" >&2 && exit 1; }
+}
+
+# choices NAME=CHOICE...: the contenders. Each finds its CHOICE in the environment.
+choices() {
+    for choice; do
+        printf '%s\t-\tCHOICE=%s\n' "${choice%=*}" "${choice#*=}"
+    done >"$folder/contenders"
+}
+
+# measure_choices WORKLOAD METHOD DEFAULT_ROUNDS SCRIPT ARGUMENT...
+measure_choices() {
+    title=$1 method=$2 count=${BENCH_ROUNDS:-$3}
+    shift 3
+    say "$title"
+    "$build/bench/bench_rounds" "$title" "$method" "$count" "$folder/contenders" sh -c "$@" \
+        >>"$folder/results" </dev/null
+}
+
+# Each time is also given relative to the first contender's in the same round. A workload with
+# "wall" in its name is judged by wall time, any other by CPU time.
+print_choices() {
+    echo "| Workload | Contender | Seconds | Relative (least to most) | Peak MiB |"
+    echo "|---|---|--:|--:|--:|"
+    awk -F '\t' '
+        NR == FNR { names[++name_count] = $1; next }
+        !($1 in rounds) { workloads[++workload_count] = $1 }
+        $3 == names[1] { round[$1, ++rounds[$1]] = $2 }
+        { rounds[$1] += 0; time[$1, $2, $3] = $1 ~ /wall/ ? $4 : $5; peak[$1, $3] += $6 }
+        END {
+            for (w = 1; w <= workload_count; w++) for (n = 1; n <= name_count; n++) {
+                workload = workloads[w]; count = rounds[workload]; seconds = relative = 0
+                for (r = 1; r <= count; r++) {
+                    own = time[workload, round[workload, r], names[n]]
+                    ratio = own / time[workload, round[workload, r], names[1]]
+                    if (r == 1 || ratio < least) least = ratio
+                    if (r == 1 || ratio > most) most = ratio
+                    seconds += own; relative += ratio
+                }
+                printf "| %s | %s | %.3f | %.3f (%.3f to %.3f) | %.0f |\n", n == 1 ? workload : "",
+                    names[n], seconds / count, relative / count, least, most,
+                    peak[workload, names[n]] / count / 1048576
+            }
+        }' "$folder/contenders" "$folder/results"
+}
