@@ -79,18 +79,12 @@ static void *move_block(void *block, size_t old_size, void *target, size_t size)
     return target;
 }
 
-/* Small classes are an eighth apart, which amortises growth in small steps. Room to grow into does
- * the same for a large block, until it is so large that it grows without being copied. */
-static size_t with_room(size_t size) {
-    return size + smaller(size / 8, GRANULE);
-}
-
 /* A large block keeps the room that it was given to grow into, and gives back any more. A block
  * that is then small moves to where it wastes less, if that saves half. */
 static void *shrink_block(void *block, size_t old_size, size_t size) {
     const bool is_small = class_of_address(block) != 0;
     if (is_small ? block_good_size(size) > old_size / 2
-                 : size > SMALL_MAX && old_size <= large_good_size(with_room(size)))
+                 : size > SMALL_MAX && old_size <= large_good_size(block_size_with_room(size)))
         return block;
     if (size > SMALL_MAX && large_resize(block, size, false) != NULL)
         return block;
@@ -112,8 +106,7 @@ void *block_reallocate(void *block, size_t size) {
         return shrink_block(block, old_size, size);
     if (size > SIZE_LIMIT)
         return NULL;
-    void *grown =
-        try_grow(block, old_size, size > SMALL_MAX ? larger(size, with_room(old_size)) : size);
+    void *grown = try_grow(block, old_size, larger(size, block_size_with_room(old_size)));
     if (grown == NULL) {
         recover_memory();
         grown = try_grow(block, old_size, size);

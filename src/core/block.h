@@ -4,11 +4,19 @@
 #define SHALE_CORE_BLOCK_H
 
 #include "core/large.h"
+#include "core/page_map.h"
+#include "core/size_class.h"
 
 /* The alignment is a power of two, and the flags are enum allocate_flags. When memory is refused,
  * this releases all that it can and tries again before it gives NULL. */
 INTERNAL void *block_allocate(size_t size, size_t alignment, unsigned flags);
 INTERNAL void block_free(void *block);
+
+/* The least that a block grows to when it has to move, which amortises growth in small steps. A
+ * very large one needs little, as it grows without being copied. */
+static inline size_t block_size_with_room(size_t size) {
+    return size + (size <= SMALL_MAX / 2 ? size / 4 : smaller(size / 8, GRANULE));
+}
 
 /* NULL, with the block intact, on failure. */
 INTERNAL void *block_reallocate(void *block, size_t size);

@@ -83,7 +83,8 @@ static void flush_bin(struct cache *cache, size_t size_class, size_t keep) {
         return;
     void **const slots = bin_slots(cache, size_class);
     central_give(&cache->visit, size_class, slots, surplus);
-    memmove(slots, slots + surplus, keep * sizeof *slots);
+    if (keep != 0)
+        memmove(slots, slots + surplus, keep * sizeof *slots);
     atomic_store_explicit(&cache->tops[size_class], slots + keep, memory_order_relaxed);
 }
 
@@ -160,44 +161,60 @@ static size_t usual_capacity(size_t size_class) {
     return smaller(larger(fitting, BIN_MIN_BLOCKS), BIN_MAX_BLOCKS);
 }
 
-static void grow_bin(struct cache *cache, size_t size_class, size_t most) {
+static NOINLINE void grow_bin(struct cache *cache, size_t size_class, size_t most) {
     const size_t block_size = class_size(size_class);
     const size_t old = bin_capacity(cache, size_class);
     const size_t capacity = smaller(old != 0 ? 2 * old : block_size <= 256 ? 8 : 1, most);
-    if (capacity > old &&
-        (capacity * block_size <= BIN_FREE_BYTES ||
+    if ((capacity * block_size <= BIN_FREE_BYTES ||
          afford_capacity(cache, (capacity - old) * block_size)) &&
         provide_slots(cache, capacity + 1))
         move_bin(cache, size_class, capacity);
 }
 
-static void size_bin_for_refill(struct cache *cache, size_t size_class) {
+/* Returns how many blocks to fetch. A bin that is only ever emptied is filled to the top; any other
+ * keeps room for what will come back. */
+static size_t size_bin_for_refill(struct cache *cache, size_t size_class) {
     const size_t capacity = bin_capacity(cache, size_class);
     const size_t flushed = cache->uses[size_class].flushed;
     size_t most = usual_capacity(size_class);
     cache->uses[size_class].flushed = 0;
     if (cache->hurried) {
-        const size_t deepest = smaller(BIN_DEEP_BLOCKS, BIN_DEEP_BYTES / class_size(size_class));
-        most = flushed != 0 && capacity + flushed <= deepest ? deepest : most * BIN_HURRIED_FACTOR;
+        const size_t swing = capacity + flushed;
+        if (flushed != 0 && swing <= BIN_DEEP_BLOCKS &&
+            swing * class_size(size_class) <= BIN_DEEP_BYTES)
+            most = smaller(BIN_DEEP_BLOCKS, BIN_DEEP_BYTES / class_size(size_class));
+        else
+            most *= BIN_HURRIED_FACTOR;
     }
+    if (capacity >= most)
+        return flushed == 0 ? smaller(capacity, most) : (capacity + 1) / 2;
     grow_bin(cache, size_class, most);
+    return (bin_capacity(cache, size_class) + 1) / 2;
 }
 
-/* A bin that goes on overflowing gains nothing by its depth, and each block in it pins a slab. */
-static void size_bin_for_flush(struct cache *cache, size_t size_class) {
-    const size_t capacity = bin_capacity(cache, size_class);
+/* Makes room for one block, unless the bin can have no capacity. One that goes on overflowing is
+ * emptied whole. It gains nothing by being deep, and each block in it pins a slab. */
+static void make_room_in_bin(struct cache *cache, size_t size_class) {
+    struct bin_use *const use = &cache->uses[size_class];
     const size_t usual = usual_capacity(size_class);
-    const size_t flushed = cache->uses[size_class].flushed;
-    if (capacity > usual &&
-        (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
-        shrink_bin(cache, size_class, usual);
-    else
+    if (bin_capacity(cache, size_class) < usual)
         grow_bin(cache, size_class, usual);
+    const size_t capacity = bin_capacity(cache, size_class);
+    if (cache_bin_count(cache, size_class) < capacity)
+        return;
+    const size_t keep = use->flushed >= capacity ? 0 : capacity / 2;
+    const size_t flushed = use->flushed + capacity - keep;
+    use->flushed = (uint16_t)smaller(flushed, UINT16_MAX);
+    flush_bin(cache, size_class, keep);
+    const size_t most = smaller(usual * BIN_HURRIED_FACTOR, BIN_MAX_BLOCKS);
+    if (keep == 0 && capacity > most &&
+        (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
+        shrink_bin(cache, size_class, most);
 }
 
 /* The fast paths leave no record, so a bin counts as unused if it made no trip and holds as many
  * blocks as before. A busy one that is mistaken for that soon grows again. */
-static void review_cache(struct cache *cache) {
+static NOINLINE void review_cache(struct cache *cache) {
     const uint64_t now = os_milliseconds();
     const bool calm = now != cache->reviewed_at && !cache->hurried;
     cache->hurried = now == cache->reviewed_at;
@@ -218,7 +235,7 @@ static void review_cache(struct cache *cache) {
     return_unused_grant(cache);
 }
 
-static void begin_trip(struct cache *cache, size_t size_class) {
+ALWAYS_INLINE void begin_trip(struct cache *cache, size_t size_class) {
     const size_t asked = counter_get(&flushes_asked);
     if (UNLIKELY(cache->flushes_seen != asked)) {
         cache->flushes_seen = asked;
@@ -255,8 +272,7 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
     if (cache == &empty_cache)
         return allocate_uncached(&(struct visit){.shard = central_shard()}, size_class);
     begin_trip(cache, size_class);
-    size_bin_for_refill(cache, size_class);
-    const size_t wanted = (bin_capacity(cache, size_class) + 1) / 2;
+    const size_t wanted = size_bin_for_refill(cache, size_class);
     if (wanted <= 1)
         return allocate_uncached(&cache->visit, size_class);
     void **const slots = bin_slots(cache, size_class);
@@ -280,13 +296,7 @@ void cache_free(struct cache *cache, size_t size_class, void *block) {
         return;
     }
     begin_trip(cache, size_class);
-    size_bin_for_flush(cache, size_class);
-    const size_t capacity = bin_capacity(cache, size_class);
-    if (cache_bin_count(cache, size_class) == capacity) {
-        struct bin_use *const use = &cache->uses[size_class];
-        use->flushed = (uint16_t)smaller(use->flushed + capacity - capacity / 2, UINT16_MAX);
-        flush_bin(cache, size_class, capacity / 2);
-    }
+    make_room_in_bin(cache, size_class);
     if (cache_push_class(cache, size_class, block))
         end_trip(&cache->visit);
     else

@@ -24,3 +24,21 @@ INTERNAL_DEFINITION const uint8_t class_by_128_bytes[(SMALL_MAX - TINY_MAX) / 12
     EIGHT_CLASSES(TIMES_1, 33), EIGHT_CLASSES(TIMES_2, 41),  EIGHT_CLASSES(TIMES_4, 49),
     EIGHT_CLASSES(TIMES_8, 57), EIGHT_CLASSES(TIMES_16, 65),
 };
+
+#define EIGHT_SIZES(after, step)                                                                   \
+    (after) + (step), (after) + 2 * (step), (after) + 3 * (step), (after) + 4 * (step),            \
+        (after) + 5 * (step), (after) + 6 * (step), (after) + 7 * (step), (after) + 8 * (step)
+#define DOUBLING(from) EIGHT_SIZES(from, (from) / 8)
+
+INTERNAL_DEFINITION const uint16_t class_sizes[CLASS_COUNT] = {
+    0,
+    EIGHT_SIZES(0, 16),
+    DOUBLING(128),
+    DOUBLING(256),
+    DOUBLING(512),
+    DOUBLING(1024),
+    DOUBLING(2048),
+    DOUBLING(4096),
+    DOUBLING(8192),
+    DOUBLING(16384),
+};

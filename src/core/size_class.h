@@ -20,10 +20,10 @@ ALWAYS_INLINE size_t class_of_size(size_t size) {
                                     : class_by_128_bytes[(size - TINY_MAX - 1) / 128];
 }
 
-static inline size_t class_size(size_t size_class) {
-    if (size_class <= 16)
-        return size_class * 16;
-    return (8 + size_class % 8) << (size_class / 8 + 3);
+INTERNAL const uint16_t class_sizes[CLASS_COUNT];
+
+ALWAYS_INLINE size_t class_size(size_t size_class) {
+    return class_sizes[size_class];
 }
 
 #endif

@@ -46,7 +46,7 @@ struct slab *slab_create(size_t size_class) {
         pool_give(&slab_pool, &slab->link);
         return NULL;
     }
-    slab->reciprocal = UINT32_MAX / block_size + 1;
+    slab->reciprocal = (((uint64_t)1 << 48) - 1) / block_size + 1;
     slab->block_size = block_size;
     slab->capacity = (uint16_t)capacity;
     slab->units = (uint8_t)units;
@@ -80,9 +80,12 @@ struct slab *slab_of_block(const void *block, size_t size_class) {
     report_misuse("double free", block, class_size(size_class));
 }
 
-/* Exact for the start of a block, and never too low for any other offset in a slab. */
-static size_t block_index(size_t offset, uint32_t reciprocal) {
-    return offset * reciprocal >> 32;
+/* An offset in a slab times the reciprocal has the block's index from bit 48, and something in
+ * these bits unless the offset is the start of that block. */
+#define PRODUCT_REMAINDER ((uint64_t)0xffff << 32)
+
+static size_t block_index(size_t offset, uint64_t reciprocal) {
+    return offset * reciprocal >> 48;
 }
 
 bool slab_has_block_at(const struct slab *slab, const void *address) {
@@ -153,45 +156,56 @@ size_t slab_take_blocks(struct slab *slab, void **end, size_t wanted, bool must_
     return (size_t)(end - next);
 }
 
-static _Noreturn void report_double_free(const struct slab *slab, size_t word, uint64_t bits) {
-    report_misuse("double free", slab->base + (word * 64 + lowest_bit(bits)) * slab->block_size,
-                  slab->block_size);
-}
-
 static void set_free_bits(struct slab *slab, size_t word, uint64_t bits) {
     /* Adding sets clear bits as well as OR does, and x86 can return the old word without a loop. */
     const uint64_t twice =
         atomic_fetch_add_explicit(&slab->free[word], bits, memory_order_release) & bits;
     if (UNLIKELY(twice != 0))
-        report_double_free(slab, word, twice);
+        report_misuse("double free",
+                      slab->base + (word * 64 + lowest_bit(twice)) * slab->block_size,
+                      slab->block_size);
+}
+
+/* One of these blocks of one word is not a block, or is there twice. */
+static NOINLINE _Noreturn void report_bad_batch(const struct slab *slab, void *const *blocks,
+                                                size_t count) {
+    const void *repeated = blocks[0];
+    for (size_t index = 0; index < count; index++) {
+        if (!slab_has_block_at(slab, blocks[index]))
+            report_misuse("free of an interior pointer", blocks[index], slab->block_size);
+        for (size_t earlier = 0; earlier < index; earlier++)
+            if (blocks[earlier] == blocks[index])
+                repeated = blocks[index];
+    }
+    report_misuse("double free", repeated, slab->block_size);
 }
 
 size_t slab_return_blocks(struct slab *slab, void *const *blocks, size_t count) {
     const uintptr_t base = (uintptr_t)slab->base;
     const size_t block_size = slab->block_size;
     const size_t extent = slab->capacity * block_size;
-    const uint32_t reciprocal = slab->reciprocal;
-    size_t word = block_index((uintptr_t)blocks[0] - base, reciprocal) / 64;
-    uint64_t bits = 0;
+    const uint64_t reciprocal = slab->reciprocal;
     size_t done = 0;
-    for (; done < count; done++) {
-        const size_t offset = (uintptr_t)blocks[done] - base;
-        const size_t index = block_index(offset, reciprocal);
-        if (offset >= extent || UNLIKELY(index * block_size != offset))
-            break;
-        if (index / 64 != word) {
-            set_free_bits(slab, word, bits);
-            word = index / 64;
-            bits = 0;
-        }
-        const uint64_t bit = (uint64_t)1 << index % 64;
-        if (UNLIKELY(bits & bit))
-            report_double_free(slab, word, bit);
-        bits |= bit;
+    for (size_t offset; done < count && (offset = (uintptr_t)blocks[done] - base) < extent;) {
+        const size_t word = block_index(offset, reciprocal) / 64;
+        const size_t word_offset = word * 64 * block_size;
+        const size_t word_extent = smaller(64 * block_size, extent - word_offset);
+        const size_t first = done;
+        uint64_t bits = 0;
+        uint64_t products = 0;
+        offset -= word_offset;
+        do {
+            products |= offset * reciprocal;
+            bits |= (uint64_t)1 << block_index(offset, reciprocal);
+        } while (++done < count &&
+                 (offset = (uintptr_t)blocks[done] - (base + word_offset)) < word_extent);
+        if (UNLIKELY((products & PRODUCT_REMAINDER) != 0 ||
+                     (done - first > 1 && count_bits(bits) != done - first)))
+            report_bad_batch(slab, blocks + first, done - first);
+        set_free_bits(slab, word, bits);
     }
     if (UNLIKELY(done == 0))
-        report_misuse("free of an interior pointer", blocks[0], block_size);
-    set_free_bits(slab, word, bits);
+        report_bad_batch(slab, blocks, 1);
     return done;
 }
 

@@ -35,7 +35,7 @@ struct slab {
     _Atomic uint64_t status;
     _Atomic uint64_t hollow; /* Pages purged and not used since. Only a hint, so relaxed. */
     char *base;
-    uint32_t reciprocal; /* 2^32 / block_size, rounded up. */
+    uint64_t reciprocal; /* 2^48 / block_size, rounded up. */
     uint32_t block_size;
     uint16_t capacity;
     uint8_t units;
