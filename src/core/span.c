@@ -36,14 +36,16 @@ static counter reservation_count;
 static bool add_reservation(size_t needed, size_t seen) {
     if (counter_get(&reservation_count) != seen)
         return true;
-    needed = round_up(needed, GRANULE);
-    size_t size = larger(counter_get(&heap_usage.reserved) / 4, 4 * needed - 3 * GRANULE);
-    size = round_up(clamp(size, RESERVATION_MIN, RESERVATION_MAX), GRANULE);
+    /* If there is no room for two, a large block is better off with an exact mapping of its own. */
+    const size_t least = round_up(2 * needed, GRANULE);
+    const size_t usual =
+        clamp(counter_get(&heap_usage.reserved) / 4, RESERVATION_MIN, RESERVATION_MAX);
+    size_t size = larger(least, round_up(usual, GRANULE));
     char *start;
     while ((start = os_reserve(size, GRANULE)) == NULL) {
-        if (size == needed)
+        if (size == least)
             return counter_get(&reservation_count) != seen;
-        size = larger(needed, round_down(size / 2, GRANULE));
+        size = larger(least, round_down(size / 2, GRANULE));
     }
     if (provide_leaf(start) == NULL || provide_leaf(start + size - 1) == NULL) {
         os_unmap(start, size);
