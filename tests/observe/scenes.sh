@@ -1,0 +1,128 @@
+#!/bin/sh
+# Usage: scenes.sh SCENE SUBJECT
+# Observes the subject as a user would, in an empty folder, and reads its profiles with pprof.
+set -eu
+
+subject=$2
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+cd "$folder"
+
+fail() {
+    echo "failed: $*"
+    tail -n 30 ./*.txt
+    exit 1
+}
+
+has() {
+    grep -Eq -e "$1" "$2" || fail "$2 does not match $1"
+}
+
+same() {
+    [ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+}
+
+# Reads profile $1, for the figure $2, into top.txt.
+read_profile() {
+    go tool pprof -top -nodefraction=0 -unit=B "-sample_index=${2:-inuse_space}" "$subject" "$1" \
+        >top.txt 2>pprof.txt || fail "pprof cannot read $1"
+}
+
+# Function $1 has $2, within 10%: in itself or, if $3 is "cumulative", with what it calls.
+holds() {
+    awk -v name="$1" -v wanted="$2" -v column="$([ "${3-}" = cumulative ] && echo 4 || echo 1)" '
+        $6 == name || index($6, name ".") == 1 { found += $column }
+        END { exit !(found >= 0.9 * wanted && found <= 1.1 * wanted) }' top.txt ||
+        fail "$1 does not have $2"
+}
+
+mib=1048576
+
+case $1 in
+report)
+    SHALE_STATS=1 "$subject" close 2>report.txt
+    has '^shale: heap of subject[a-z_]* \(process [0-9]+' report.txt
+    has '^    live +390\.[67] MiB' report.txt
+    has '^ +4096 +100000 +390\.6 MiB  #{30}$' report.txt
+    SHALE_STATS=json "$subject" close 2>json.txt
+    same "$(wc -l <json.txt)" 1
+    jq -e '.live_bytes >= 409600000 and .live_bytes < 409700000 and .threads == 1 and
+        .peak_bytes >= .live_bytes and .map_calls > 0 and
+        (.classes[] | select(.block_size == 4096).live_blocks) == 100000' json.txt ||
+        fail "the JSON is wrong"
+    "$subject" configure 2>configured.txt
+    has '^shale: heap of' configured.txt
+    ;;
+descriptors)
+    plain=$("$subject" descriptors 2>quiet.txt)
+    same "$(cat quiet.txt)" ""
+    same "$(SHALE_PROFILE=heap "$subject" descriptors)" "$plain"
+    same "$(SHALE_STATS=1 "$subject" descriptors 2>/dev/null)" $((plain + 1))
+    SHALE_STATS=1 "$subject" replace own.txt 2>report.txt
+    same "$(cat own.txt)" ""
+    has '^shale: heap of' report.txt
+    SHALE_STATS=1 "$subject" no-reader || fail "the report changed the exit status"
+    SHALE_STATS=1 "$subject" large 2>&-
+    ;;
+leak)
+    SHALE_PROFILE=heap "$subject" leak
+    read_profile heap
+    holds leak_small $((128 * mib))
+    holds leak_medium $((50 * mib))
+    holds leak_large $((8 * mib))
+    holds leak_by_realloc $((16 * mib))
+    holds borrow 0
+    holds spike 0
+    holds leak_on_thread $((128 * mib)) cumulative
+    holds called_by_libc $((8 * mib)) cumulative
+    holds main $((74 * mib)) cumulative
+    read_profile heap inuse_objects
+    holds leak_small $((2 * mib))
+    holds leak_medium 512
+    read_profile heap alloc_space
+    holds borrow $((128 * mib))
+    read_profile heap.peak
+    holds spike $((200 * mib))
+    holds leak_large $((8 * mib))
+    holds leak_small 0
+    ;;
+children)
+    SHALE_PROFILE=heap "$subject" children >children.txt
+    read_profile heap.peak
+    holds spike $((200 * mib))
+    holds leak_large 0
+    while read -r child; do
+        for file in "heap.$child" "heap.$child.peak"; do
+            read_profile "$file"
+            holds leak_large $((8 * mib))
+            holds spike 0
+        done
+    done <children.txt
+    set -- heap*
+    same $# 6
+    # The claim on the path ended with the process.
+    SHALE_PROFILE=heap "$subject" large
+    read_profile heap
+    holds leak_large $((8 * mib))
+    ;;
+call)
+    same "$(SHALE_PROFILE=heap "$subject" call midway)" Success
+    read_profile midway
+    holds write_profile_midway $((32 * mib))
+    read_profile heap
+    holds write_profile_midway 0
+    same "$("$subject" call unasked)" "Operation not permitted"
+    same "$(SHALE_PROFILE=heap "$subject" call missing/midway)" "No such file or directory"
+    same "$(SHALE_PROFILE=heap "$subject" call /dev/full)" "No space left on device"
+    ;;
+unwritable)
+    mkfifo pipe
+    for path in missing/heap . pipe "$(printf '%05000d' 0)"; do
+        SHALE_PROFILE=$path "$subject" large 2>message.txt
+        has '^shale: cannot write the profile .*: (No such file|Is a dir|Not a reg|File name too)' \
+            message.txt
+        same "$(wc -l <message.txt)" 1
+    done
+    ;;
+*) fail "there is no scene $1" ;;
+esac
