@@ -165,9 +165,10 @@ static double survivors(void) {
 
 /* Survivors give the kernel its best excuse to collapse released memory into huge pages. */
 static double minute_later(void) {
-    const double before = survivors();
+    survivors();
+    const double before = mebibytes(memory_figures().anonymous);
     sleep_milliseconds(60000);
-    return mebibytes(memory_figures().resident) - before;
+    return mebibytes(memory_figures().anonymous) - before;
 }
 
 static double grown_buffer(void) {
@@ -265,7 +266,8 @@ static const struct scenario {
     {"freed-idle", freed_idle, "MiB", "24", "512 MiB freed, then 3 s idle: RSS"},
     {"freed-busy", freed_busy, "MiB", "24", "512 MiB freed, then 3 s lightly busy: RSS"},
     {"survivors", survivors, "MiB", "64", "The same, but 1 block in 200 survives: RSS"},
-    {"minute-later", minute_later, "MiB", "0", "The same: growth of RSS in the next idle minute"},
+    {"minute-later", minute_later, "MiB", "0",
+     "The same: anonymous RSS gained in the next idle minute"},
     {"grown-buffer", grown_buffer, "MiB", "520", "One buffer grown by eighths to 512 MiB: peak"},
     {"heap-100m", heap_100_mib, "ns", "-", "Per malloc and free in a fragmented 100 MiB heap"},
     {"heap-10g", heap_10_gib, "ns", "-", "Per malloc and free in a fragmented 10 GiB heap"},
