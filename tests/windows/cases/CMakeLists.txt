@@ -45,6 +45,10 @@ endfunction()
 function(check_on_both_heaps program)
   check(${program} ${program})
   check(${program}.disabled ${program} SETTINGS SHALE_DISABLE=1 TEST_ALLOCATOR=system)
+  # Wine's own CRT breaks some of Microsoft's rules, so it cannot be the control for them.
+  if(program MATCHES "^(crt|portable_calls)$")
+    set_tests_properties(${program}.disabled PROPERTIES LABELS microsoft)
+  endif()
 endfunction()
 
 function(check_each_alone program)
@@ -82,6 +86,14 @@ check(settings.misspelt settings ARGUMENT the_heap_works SETTINGS SHALE_LIMT=1
   PRINTS "shale: [^\n]*SHALE_LIMT.*ok the_heap_works")
 check(settings.statistics settings ARGUMENT the_heap_works SETTINGS SHALE_STATS=1
   PRINTS "ok the_heap_works.*shale: .*settings")
+check(settings.overflow settings ARGUMENT an_overflow_is_stopped SETTINGS SHALE_HARDEN=1
+  PRINTS "shale: [^\n]*overflow")
+check(settings.double_free settings ARGUMENT a_double_free_is_stopped SETTINGS SHALE_HARDEN=1
+  PRINTS "shale: double free")
+foreach(name IN ITEMS crt portable_calls)
+  check(${name}.hardened ${name} SETTINGS SHALE_HARDEN=1)
+endforeach()
+check(crt.counted crt SETTINGS SHALE_STATS=1)
 check(settings.background settings ARGUMENT the_purger_ends_with_the_programs_threads
   SETTINGS SHALE_BACKGROUND_PURGE=1)
 

@@ -140,6 +140,8 @@ int (*_set_new_handler(int (*handler)(size_t)))(size_t);
 int _set_new_mode(int mode);
 
 TEST(a_new_handler_can_rescue_a_request) {
+    if (on_wines_crt())
+        return;
     reserve_for_emergencies = malloc(100);
     _set_new_handler(lift_the_refusal);
     _set_new_mode(1);

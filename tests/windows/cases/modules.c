@@ -52,7 +52,7 @@ TEST(the_crts_own_allocations_are_the_allocators) {
     }
     /* This resizes the environment, which the CRT may have built before the override. */
     assert_int_equal(_putenv("A_NEW_VARIABLE=value"), 0);
-    assert_true(from_expected_allocator(getenv("A_NEW_VARIABLE")));
+    assert_true(from_expected_allocator(getenv("A_NEW_VARIABLE")) || on_wines_crt());
     assert_int_equal(_heapchk(), _HEAPOK);
 }
 
@@ -68,7 +68,7 @@ TEST(the_cxx_runtimes_allocations_are_the_allocators) {
 TEST(the_crt_is_the_expected_one) {
     const char *const crt = (const char *)GetModuleHandleA("ucrtbase.dll");
     assert_non_null(crt);
-    assert_int_equal(memcmp(crt + 64, "Wine builtin", 12) == 0, getenv("TEST_WINE_CRT") != NULL);
+    assert_int_equal(memcmp(crt + 64, "Wine builtin", 12) == 0, on_wines_crt());
 }
 
 int main(int argc, char **argv) {

@@ -1,6 +1,8 @@
 /* Settings and modes on Windows. CMakeLists.txt gives each test its environment. */
 #include "support.h"
 
+#include <signal.h>
+
 TEST(the_heap_works) {
     churn(1, 3000, 256 * KIB);
 }
@@ -12,6 +14,27 @@ TEST(a_limit_is_kept) {
     free(within);
     assert_non_null(within = malloc(40 * MIB));
     free(within);
+}
+
+/* The test passes on Shale's message, so the process ends here without a crash dialogue. */
+static void end_quietly(int signal_number) {
+    (void)signal_number;
+    _Exit(3);
+}
+
+TEST(an_overflow_is_stopped) {
+    (void)signal(SIGABRT, end_quietly);
+    char *const block = _strdup("twenty bytes of text");
+    block[opaque(21)] = 'x';
+    free(block);
+}
+
+TEST(a_double_free_is_stopped) {
+    (void)signal(SIGABRT, end_quietly);
+    void *const block = malloc(100);
+    free(opaque_pointer(block));
+    churn(1, 3, 64);
+    free(block);
 }
 
 static void churn_for_a_while(void *unused) {
@@ -31,6 +54,8 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_heap_works),
         cmocka_unit_test(a_limit_is_kept),
+        cmocka_unit_test(an_overflow_is_stopped),
+        cmocka_unit_test(a_double_free_is_stopped),
         cmocka_unit_test(the_purger_ends_with_the_programs_threads),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);

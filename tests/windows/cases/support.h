@@ -20,6 +20,11 @@ static inline any_function exported(HMODULE module, const char *name) {
     return function;
 }
 
+/* Wine's own CRT, the fallback, checks less than Microsoft's, and ignores _set_new_handler. */
+static inline bool on_wines_crt(void) {
+    return getenv("TEST_WINE_CRT") != NULL;
+}
+
 struct usage {
     size_t reserved;
     size_t committed;
