@@ -4,6 +4,7 @@
 
 #include "api/allocate.h"
 #include "core/options.h"
+#include "modes/front_end.h"
 
 /* Whether new blocks are Shale's. Set at most once, after the CRT is ready to receive them. */
 static atomic_bool crt_overridden;
@@ -47,7 +48,18 @@ NOINLINE void *crt_try_allocate(size_t size, bool zeroed) {
     return block;
 }
 
+/* The commonest realloc, of a small block that still fits well, needs only its slack cleared. */
+static bool crt_keep_small_block(void *block, size_t size) {
+    const size_t usable = class_size(class_of_address(block));
+    if (size > usable || size <= usable / 2 || any_mode_is_on())
+        return false;
+    memset((char *)block + size, 0, usable - size);
+    return true;
+}
+
 NOINLINE void *crt_try_reallocate(void *block, size_t size) {
+    if (crt_keep_small_block(block, size))
+        return block;
     const size_t old_size = msize_of(block);
     msize_forget(block);
     void *const resized = heap_reallocate(block, size);
