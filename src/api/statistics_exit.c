@@ -12,11 +12,26 @@ static void deliver_to_kept_error(void *unused, const char *text, size_t length)
     os_write_kept_error(text, length);
 }
 
+/* The process that has output still to write, or 0. A child of vfork shares this with its parent,
+ * and runs no fork handlers, so it never finds its own id here. */
+static counter observed_process;
+
+static void observe_this_process(void) {
+    counter_set(&observed_process, os_process_id());
+}
+
 static void finish_observing(void) {
     const size_t setting = option(OPTION_STATS);
+    counter_set(&observed_process, 0);
     if (setting != STATS_OFF)
         statistics_report(setting == STATS_JSON, deliver_to_kept_error, NULL);
     profile_finish();
+}
+
+void statistics_at_sudden_exit(void) {
+    if (counter_get(&observed_process) != 0 &&
+        counter_replace(&observed_process, os_process_id(), 0))
+        finish_observing();
 }
 
 static NOINLINE void begin_profiling(void) {
@@ -30,6 +45,10 @@ OS_CONSTRUCTOR(begin_observing) {
         os_keep_error_stream();
     if (option(OPTION_PROFILE))
         begin_profiling();
+    if (option(OPTION_STATS) != STATS_OFF || option(OPTION_PROFILE)) {
+        observe_this_process();
+        os_on_fork_child(observe_this_process);
+    }
     os_on_exit(finish_observing);
 }
 

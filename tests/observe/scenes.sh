@@ -115,6 +115,15 @@ call)
     same "$(SHALE_PROFILE=heap "$subject" call missing/midway)" "No such file or directory"
     same "$(SHALE_PROFILE=heap "$subject" call /dev/full)" "No space left on device"
     ;;
+sudden)
+    status=0
+    SHALE_STATS=1 SHALE_PROFILE=heap "$subject" sudden 2>report.txt || status=$?
+    same $status 7
+    same "$(grep -c "^shale: " report.txt)" 1
+    has "^    live +8\.0 MiB" report.txt
+    read_profile heap
+    holds leak_large $((8 * mib))
+    ;;
 unwritable)
     mkfifo pipe
     for path in missing/heap . pipe "$(printf '%05000d' 0)"; do

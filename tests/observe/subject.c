@@ -123,6 +123,14 @@ static void lose_reader_of_stderr(char *program) {
     exit(1);
 }
 
+/* The child borrows the memory of its parent, and must leave the report to it. */
+static void end_suddenly(void) {
+    if (vfork() == 0)
+        _exit(0);
+    leak_large();
+    _Exit(7);
+}
+
 NAMED void write_profile_midway(const char *path) {
     void *const block = take(32 * MIB);
     REQUIRE(shale_write_profile(NULL) == (getenv("SHALE_PROFILE") ? EINVAL : EPERM));
@@ -152,6 +160,8 @@ int main(int argc, char **argv) {
         replace_descriptors(argv[2]);
     } else if (strcmp(scene, "no-reader") == 0) {
         lose_reader_of_stderr(argv[0]);
+    } else if (strcmp(scene, "sudden") == 0) {
+        end_suddenly();
     } else if (strcmp(scene, "configure") == 0) {
         REQUIRE(shale_configure("SHALE_STATS", "1") == 0);
     } else {
