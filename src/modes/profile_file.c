@@ -76,6 +76,16 @@ static void complain_of_profile(const char *path, const char *reason) {
     message_print(&message);
 }
 
+static void complain_if_stackless(void) {
+    uintptr_t frame;
+    struct message message;
+    if (os_capture_stack(&frame, 1) != 0)
+        return;
+    message_begin(&message);
+    message_add(&message, "the profile will have no stacks: link with -Wl,--eh-frame-hdr");
+    message_print(&message);
+}
+
 /* Appends the process's id, unless it has the claim, and then `suffix`. */
 static const char *exit_profile_name(const char *suffix) {
     struct message ending = {0};
@@ -103,6 +113,7 @@ void profile_begin(const char *path, size_t length) {
     while (exit_profile.path[exit_profile.length] != '\0')
         exit_profile.length++;
     os_on_fork_child(profile_restart_peak);
+    complain_if_stackless();
     if (error == 0) {
         /* Emptied too, so that after a crash no earlier run's file passes for this one's. */
         exit_profile.claimant = os_process_id();

@@ -4,22 +4,18 @@ foreach(name portable_statistics libc_statistics)
   add_test(NAME observe.${name} COMMAND observe_${name})
 endforeach()
 
-# The subject has no frame pointers, and Shale is either a library of its own or part of it.
-foreach(form shared override)
+# Builds the subject, without frame pointers, and runs the scenes that follow the first arguments.
+function(observe_subject form link)
   add_executable(subject_${form} subject.c)
   target_compile_options(subject_${form} PRIVATE -O1 -g -fomit-frame-pointer
     -fno-optimize-sibling-calls)
-  target_link_libraries(subject_${form} PRIVATE test_support shale::${form})
-endforeach()
-
-function(observe_scene scene form)
-  add_test(NAME observe.${scene}.${form}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scenes.sh ${scene} $<TARGET_FILE:subject_${form}>)
+  target_link_libraries(subject_${form} PRIVATE test_support ${link})
+  foreach(scene IN LISTS ARGN)
+    add_test(NAME observe.${scene}.${form}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scenes.sh ${scene} $<TARGET_FILE:subject_${form}>)
+  endforeach()
 endfunction()
 
-foreach(scene report descriptors leak children call sudden unwritable)
-  observe_scene(${scene} shared)
-endforeach()
-observe_scene(report override)
-observe_scene(leak override)
-observe_scene(sudden override)
+observe_subject(shared shale::shared report descriptors leak children call sudden unwritable)
+observe_subject(override shale::override report leak sudden)
+observe_subject(unindexed "shale::override;-Wl,--no-eh-frame-hdr" stackless)

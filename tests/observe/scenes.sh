@@ -124,6 +124,12 @@ sudden)
     read_profile heap
     holds leak_large $((8 * mib))
     ;;
+stackless)
+    SHALE_PROFILE=heap "$subject" large 2>message.txt
+    has "^shale: the profile will have no stacks" message.txt
+    read_profile heap
+    holds "<unknown>" $((8 * mib))
+    ;;
 unwritable)
     mkfifo pipe
     for path in missing/heap . pipe "$(printf '%05000d' 0)"; do
