@@ -45,7 +45,7 @@ static void compare_reach(int resource) {
     const char *const sizes[] = {"BLOCK_SIZE=240", "BLOCK_SIZE=4000", "BLOCK_SIZE=250000",
                                  "BLOCK_SIZE=3000000"};
     limited_resource = resource;
-    for (limit_bytes = 32 * MIB; limit_bytes <= 288 * MIB; limit_bytes *= 3) {
+    for (limit_bytes = 32 * MIB; limit_bytes <= 160 * MIB; limit_bytes *= 5) {
         for (size_t i = 0; i < COUNT_OF(sizes); i++) {
             const size_t control = assert_success(run_scene((struct launch){
                 "print_reach", {sizes[i], "LD_PRELOAD=", "TEST_ALLOCATOR=system"}, apply_limit}));

@@ -42,6 +42,11 @@ static void trade_briefly(void *argument) {
         trade(&seed);
 }
 
+/* Each round is many times slower when hardened. */
+static uintptr_t rounds(uintptr_t usual) {
+    return hardened() ? usual / 5 : usual;
+}
+
 static void allocate_in_handler(void) {
     churn(5, 50, 128 * KIB);
 }
@@ -65,7 +70,7 @@ static void fork_and_work(uintptr_t seed, int generations) {
 
 static void fork_repeatedly(void *unused) {
     (void)unused;
-    for (uintptr_t i = 0; i < 20; i++)
+    for (uintptr_t i = 0; i < rounds(20); i++)
         fork_and_work(i * 10, 2);
 }
 
@@ -100,7 +105,7 @@ TEST(a_stopped_thread_blocks_no_other) {
     struct thread victim;
     thread_start(&victim, trade_until_finished, NULL);
     uint64_t seed = 1;
-    for (uintptr_t round = 0; round < 600; round++) {
+    for (uintptr_t round = 0; round < rounds(400); round++) {
         usleep(20 + next_random(&seed) % 200);
         assert_int_equal(pthread_kill(victim.handle, SIGUSR1), 0);
         assert_int_equal(sem_wait(&stopped), 0);

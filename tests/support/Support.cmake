@@ -61,7 +61,7 @@ function(add_comparison name program)
   string(REPLACE ";" " " modes "${SHALE_MODES}")
   string(REPLACE FULL "CONFIGURATIONS;full" when "${ARGN}")
   add_test(NAME ${suite}/${name} ${when}
-    COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/compare ${CMAKE_CURRENT_BINARY_DIR}/${name}
+    COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/compare-runs ${CMAKE_CURRENT_BINARY_DIR}/${name}
       $<TARGET_FILE:shale_shared>:$<TARGET_FILE:test_witness> ${modes} ${program}
       ${CMAKE_CURRENT_SOURCE_DIR}/workload ${name})
   set_tests_properties(${suite}/${name} PROPERTIES TIMEOUT 1800)
