@@ -132,7 +132,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "Usage: workloads compiler|handover THREADS (1 to %d)\n", MAX_THREADS);
         return 2;
     }
-    pthread_t threads[MAX_THREADS];
+    static pthread_t threads[MAX_THREADS];
     for (size_t thread = 1; thread < thread_count; thread++) {
         if (pthread_create(&threads[thread], NULL, run_thread, (void *)thread) != 0) {
             fputs("workloads: cannot start a thread\n", stderr);

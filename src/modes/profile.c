@@ -64,14 +64,14 @@ static counter furthest_probe;
 static struct profile_tables *provide_profile_tables(void) {
     _Atomic uint8_t *present = atomic_load_explicit(&profile_filter, memory_order_acquire);
     if (present != NULL)
-        return (struct profile_tables *)(void *)present;
+        return (struct profile_tables *)present;
     struct profile_tables *const made = os_map(sizeof *made, os_page_size(), OS_MAP_SPARSE, false);
     if (made == NULL ||
         atomic_compare_exchange_strong_explicit(&profile_filter, &present, made->filter,
                                                 memory_order_acq_rel, memory_order_acquire))
         return made;
     os_unmap(made, sizeof *made);
-    return (struct profile_tables *)(void *)present;
+    return (struct profile_tables *)present;
 }
 
 /* Two threads may each add a site for the same stack, and pprof sums them. */

@@ -198,7 +198,7 @@ static bool dwarf_begin(struct dwarf_machine *machine, const uint8_t *next, uint
 static const uint8_t *dwarf_find(const uint8_t *index, uintptr_t instruction, uint64_t *location) {
     if (index[0] != 1 || index[1] != 0x1b || index[2] != 0x03 || index[3] != 0x3b)
         return NULL;
-    const int32_t *const table = (const int32_t *)(const void *)index + 3;
+    const int32_t *const table = (const int32_t *)index + 3;
     const int64_t wanted = (int64_t)(instruction - (uintptr_t)index);
     size_t low = 0;
     for (size_t high = (uint32_t)table[-1]; low < high;) {

@@ -23,7 +23,8 @@ static void assert_holds(FILE *stream, const char *format, size_t number) {
     assert_true(pread(fileno(stream), text, sizeof text - 1, 0) > 0);
     snprintf(wanted, sizeof wanted, format, number);
     if (strstr(text, wanted) == NULL)
-        fail_msg("no %s in:\n%s", wanted, text);
+        fprintf(stderr, "no %s in:\n%s", wanted, text);
+    assert_non_null(strstr(text, wanted));
 }
 
 TEST(mallinfo2_agrees) {

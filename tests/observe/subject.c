@@ -34,8 +34,12 @@ NAMED void leak_large(void) {
 }
 
 NAMED void leak_by_realloc(void) {
-    for (size_t size = (sink = NULL, KIB); size <= 16 * MIB; size *= 2)
-        sink = realloc(sink, size);
+    sink = NULL;
+    for (size_t size = KIB; size <= 16 * MIB; size *= 2) {
+        void *const grown = realloc(sink, size);
+        REQUIRE(grown != NULL);
+        sink = grown;
+    }
 }
 
 NAMED void borrow(void) {
