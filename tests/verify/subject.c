@@ -1,0 +1,32 @@
+/* The library's own source on the model OS and under the scheduler, with the verifier. */
+#include "subject.h"
+
+#include "subject_hooks.h"
+
+#include "shale.c"
+
+bool subject_is_hardened(void) {
+    return mode_is_on(MODE_HARDEN);
+}
+
+struct record {
+    struct link link;
+    uint64_t uses; /* Plain, so that ThreadSanitizer checks the hand-over. */
+};
+
+static struct pool record_pool = {.record_size = sizeof(struct record)};
+
+uint32_t subject_take_record(void) {
+    struct record *const record = pool_take(&record_pool);
+    CHECK("no needless failure", record != NULL);
+    record->uses++;
+    return record->link.index;
+}
+
+void subject_give_record(uint32_t index) {
+    struct record *const record = pool_at(&record_pool, index);
+    record->uses++;
+    pool_give(&record_pool, &record->link);
+}
+
+#include "verifier.h"

@@ -1,0 +1,109 @@
+/* Included before the library's source, this puts it under the scheduler: every atomic operation
+ * becomes a scheduling point, and the calls that tell threads apart answer for the coroutines. */
+#ifndef VERIFY_SUBJECT_HOOKS_H
+#define VERIFY_SUBJECT_HOOKS_H
+
+#include "model_os.h"
+#include "scheduler.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The second point lets others run between a write and the plain accesses that follow it. */
+#define BETWEEN_POINTS(operation)                                                                  \
+    ({                                                                                             \
+        scheduler_point();                                                                         \
+        const __auto_type outcome_ = (operation);                                                  \
+        scheduler_point();                                                                         \
+        outcome_;                                                                                  \
+    })
+
+/* Clang's <stdatomic.h> defines each operation as one of these built-ins, and a macro is not
+ * expanded inside itself. */
+#ifndef __clang__
+#error "The scheduling points need clang."
+#endif
+#define __c11_atomic_load(...) (scheduler_point(), __c11_atomic_load(__VA_ARGS__))
+#define __c11_atomic_store(...) ((void)BETWEEN_POINTS((__c11_atomic_store(__VA_ARGS__), 0)))
+#define __c11_atomic_exchange(...) BETWEEN_POINTS(__c11_atomic_exchange(__VA_ARGS__))
+#define __c11_atomic_fetch_add(...) BETWEEN_POINTS(__c11_atomic_fetch_add(__VA_ARGS__))
+#define __c11_atomic_fetch_sub(...) BETWEEN_POINTS(__c11_atomic_fetch_sub(__VA_ARGS__))
+#define __c11_atomic_fetch_and(...) BETWEEN_POINTS(__c11_atomic_fetch_and(__VA_ARGS__))
+#define __c11_atomic_fetch_or(...) BETWEEN_POINTS(__c11_atomic_fetch_or(__VA_ARGS__))
+#define __c11_atomic_fetch_xor(...) BETWEEN_POINTS(__c11_atomic_fetch_xor(__VA_ARGS__))
+#define __c11_atomic_compare_exchange_strong(...)                                                  \
+    BETWEEN_POINTS(__c11_atomic_compare_exchange_strong(__VA_ARGS__))
+
+/* A weak swap sometimes fails for no reason, as it does on Arm. */
+#define __c11_atomic_compare_exchange_weak(object, expected, desired, success, failure)            \
+    BETWEEN_POINTS(                                                                                \
+        scheduler_weak_swap_fails()                                                                \
+            ? (*(expected) = (__c11_atomic_load)(object, failure), false)                          \
+            : (__c11_atomic_compare_exchange_strong)(object, expected, desired, success, failure))
+
+#define SHALE_OS_THREAD_LOCAL_H
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
+#define OS_THREAD_POINTER(type, name, initial)                                                     \
+    static type *name[THREAD_LIMIT] = {[0 ... THREAD_LIMIT - 1] = (initial)};                      \
+    static inline type *name##_get(void) {                                                         \
+        return name[scheduler_thread()];                                                           \
+    }                                                                                              \
+    static inline void name##_set(type *value) {                                                   \
+        name[scheduler_thread()] = value;                                                          \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define SHALE_OS_THREAD_KEY_H
+static inline uintptr_t os_thread_key(void) {
+    return (uintptr_t)scheduler_errno();
+}
+
+#undef errno
+#define errno (*scheduler_errno())
+
+static long subject_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
+                            uintptr_t e, long f) {
+    if (number == SYS_gettid)
+        return scheduler_thread() + 1;
+    if (number == SYS_sched_getaffinity) {
+        *(uint64_t *)c = 3;
+        return sizeof(uint64_t);
+    }
+    if (number != SYS_tgkill)
+        return syscall(number, a, b, c, d, e, f);
+    errno = ESRCH;
+    return BETWEEN_POINTS(scheduler_has_ended((unsigned)b - 1)) ? -1 : 0;
+}
+
+static int subject_clock(struct timespec *now) {
+    now->tv_sec = (time_t)(model.milliseconds / 1000);
+    now->tv_nsec = (long)(model.milliseconds % 1000) * 1000000;
+    return 0;
+}
+
+#define syscall subject_syscall
+#define clock_gettime(clock, now) subject_clock(now)
+#define sched_getcpu() ((int)scheduler_thread() % 3)
+#define pthread_key_create(key, hook) (scheduler_set_exit_hook(hook), *(key) = 0)
+#define pthread_key_delete(key) ((void)(key))
+#define pthread_setspecific(key, argument) scheduler_set_exit_argument(argument)
+
+#define OS_MEMORY "subject_memory.h"
+
+/* Tiny slabs, bins and reservations make rare states common. */
+#ifdef VERIFY_TINY
+#define SLAB_MAX_BLOCKS 6
+#define STACK_VERSION_MASK scheduler_version_mask()
+#define SHARD_COUNT 2
+#define BIN_MAX_BLOCKS 8
+#define TRIPS_PER_REVIEW 8
+#define RETAIN_BASE ((size_t)64 << 10)
+#define RESERVATION_MIN ((size_t)2 << 20)
+#endif
+
+#endif
