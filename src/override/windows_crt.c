@@ -4,7 +4,7 @@
 
 #include "api/allocate.h"
 #include "core/options.h"
-#include "modes/front_end.h"
+#include "modes/mode.h"
 
 /* Whether new blocks are Shale's. Set at most once, after the CRT is ready to receive them. */
 static atomic_bool crt_overridden;
@@ -60,26 +60,27 @@ static bool crt_keep_small_block(void *block, size_t size) {
 NOINLINE void *crt_try_reallocate(void *block, size_t size) {
     if (crt_keep_small_block(block, size))
         return block;
-    const size_t old_size = msize_of(block);
-    msize_forget(block);
+    const uint32_t record = msize_forget(block);
     void *const resized = heap_reallocate(block, size);
     if (resized != NULL)
         msize_settle(resized, size);
     else
-        (void)msize_record(block, old_size);
+        msize_restore(block, record);
     return resized;
 }
 
 bool crt_try_resize_in_place(void *block, size_t size) {
-    const size_t old_size = msize_of(block);
-    msize_forget(block);
+    const uint32_t record = msize_forget(block);
     const bool resized = heap_resize_in_place(block, size);
-    msize_settle(block, resized ? size : old_size);
+    if (resized)
+        msize_settle(block, size);
+    else
+        msize_restore(block, record);
     return resized;
 }
 
 void crt_release(void *block) {
-    msize_forget(block);
+    (void)msize_forget(block);
     heap_free_slowly(block);
 }
 

@@ -35,8 +35,17 @@ void msize_settle(void *block, size_t size) {
         memset((char *)block + size, 0, heap_usable_size(block) - size);
 }
 
-void msize_forget(void *block) {
+uint32_t msize_forget(void *block) {
+    const char *const place = slack_place(block);
+    if (place == NULL)
+        return 0;
+    const uint32_t record = entry_of(place);
+    set_entry(place, make_entry(ENTRY_NONE, 0));
+    return record;
+}
+
+void msize_restore(void *block, uint32_t record) {
     const char *const place = slack_place(block);
     if (place != NULL)
-        set_entry(place, make_entry(ENTRY_NONE, 0));
+        set_entry(place, record);
 }

@@ -17,7 +17,9 @@ INTERNAL bool msize_record(void *block, size_t size);
 /* Records the size or else clears the slack. */
 INTERNAL void msize_settle(void *block, size_t size);
 
-/* Comes before a block is freed or resized. */
-INTERNAL void msize_forget(void *block);
+/* Comes before a block is freed or resized, and is safe for any address. The result is for
+ * msize_restore, should the block stay as it was. */
+INTERNAL uint32_t msize_forget(void *block);
+INTERNAL void msize_restore(void *block, uint32_t record);
 
 #endif
