@@ -219,7 +219,8 @@ static NOINLINE void review_cache(struct cache *cache) {
     const bool calm = now != cache->reviewed_at && !cache->hurried;
     cache->hurried = now == cache->reviewed_at;
     cache->reviewed_at = now;
-    cache->visit = (struct visit){.shard = central_shard(), .news = true};
+    cache->visit.shard = central_shard();
+    cache->visit.news = true;
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
         struct bin_use *const use = &cache->uses[size_class];
         const size_t capacity = bin_capacity(cache, size_class);
@@ -253,16 +254,33 @@ static void end_trip(struct visit *visit) {
     }
 }
 
-static void *allocate_uncached(struct visit *visit, size_t size_class) {
+static NOINLINE void *allocate_without_cache(size_t size_class) {
+    struct visit visit = {.shard = central_shard()};
     void *block = NULL;
-    central_take(visit, size_class, &block + 1, 1);
-    end_trip(visit);
+    central_take(&visit, size_class, &block + 1, 1);
+    central_report(&visit);
+    end_trip(&visit);
     return block;
 }
 
-static void free_uncached(struct visit *visit, size_t size_class, void *block) {
-    central_give(visit, size_class, &block, 1);
-    end_trip(visit);
+static NOINLINE void free_without_cache(size_t size_class, void *block) {
+    struct visit visit = {.shard = central_shard()};
+    central_give(&visit, size_class, &block, 1);
+    central_report(&visit);
+    end_trip(&visit);
+}
+
+/* Returns one of the `wanted` blocks, and puts the rest in the bin, which is empty. */
+static void *refill_bin(struct cache *cache, size_t size_class, size_t wanted) {
+    void *single;
+    void **const slots = wanted == 1 ? &single : bin_slots(cache, size_class);
+    const size_t taken = central_take(&cache->visit, size_class, slots + wanted, wanted);
+    if (taken <= 1)
+        return taken == 0 ? NULL : slots[wanted - 1];
+    if (taken < wanted)
+        memmove(slots, slots + wanted - taken, taken * sizeof *slots);
+    atomic_store_explicit(&cache->tops[size_class], slots + taken - 1, memory_order_relaxed);
+    return slots[taken - 1];
 }
 
 void *cache_allocate(struct cache *cache, size_t size_class) {
@@ -270,20 +288,12 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
     if (cached != NULL)
         return cached;
     if (cache == &empty_cache)
-        return allocate_uncached(&(struct visit){.shard = central_shard()}, size_class);
+        return allocate_without_cache(size_class);
     begin_trip(cache, size_class);
-    const size_t wanted = size_bin_for_refill(cache, size_class);
-    if (wanted <= 1)
-        return allocate_uncached(&cache->visit, size_class);
-    void **const slots = bin_slots(cache, size_class);
-    const size_t taken = central_take(&cache->visit, size_class, slots + wanted, wanted);
-    if (taken == 0)
-        return NULL;
-    if (taken < wanted)
-        memmove(slots, slots + wanted - taken, taken * sizeof *slots);
-    atomic_store_explicit(&cache->tops[size_class], slots + taken - 1, memory_order_relaxed);
+    void *const block =
+        refill_bin(cache, size_class, larger(size_bin_for_refill(cache, size_class), 1));
     end_trip(&cache->visit);
-    return slots[taken - 1];
+    return block;
 }
 
 void cache_free(struct cache *cache, size_t size_class, void *block) {
@@ -292,15 +302,14 @@ void cache_free(struct cache *cache, size_t size_class, void *block) {
     if (atomic_load_explicit(&cache->tops[size_class], memory_order_relaxed)[-1] == block)
         report_misuse("double free", block, class_size(size_class));
     if (cache == &empty_cache) {
-        free_uncached(&(struct visit){.shard = central_shard()}, size_class, block);
+        free_without_cache(size_class, block);
         return;
     }
     begin_trip(cache, size_class);
     make_room_in_bin(cache, size_class);
-    if (cache_push_class(cache, size_class, block))
-        end_trip(&cache->visit);
-    else
-        free_uncached(&cache->visit, size_class, block);
+    if (!cache_push_class(cache, size_class, block))
+        central_give(&cache->visit, size_class, &block, 1);
+    end_trip(&cache->visit);
 }
 
 void cache_begin(struct cache *cache) {
@@ -319,6 +328,7 @@ void cache_drain(struct cache *cache) {
     ASSERT(cache->capacity_bytes == 0);
     replace_slots(cache, NULL, 0);
     return_unused_grant(cache);
+    central_report(&cache->visit);
     cache->visit.news = true;
 }
 

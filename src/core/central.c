@@ -15,7 +15,9 @@
 #include "core/slab.h"
 #include "core/usage.h"
 
-/* A shard passes its change in heap_usage.small on when it reaches this. */
+/* A change in heap_usage.small passes from a thread to its shard, and from there to the total, when
+ * it reaches these sizes. */
+#define VISIT_LAG (32 * KIB)
 #define SHARD_LAG (128 * KIB)
 
 /* A pin lowers the count by so much that the slab can neither die nor look worth listing. */
@@ -23,7 +25,7 @@
 
 static struct shard {
     _Alignas(CACHE_LINE) counter unreported;
-    struct stack slabs[CLASS_COUNT];
+    _Alignas(CACHE_LINE) struct stack slabs[CLASS_COUNT];
 } shards[SHARD_COUNT];
 
 /* A bit for each shard that a thread has used. Only these are searched, so the number of shards
@@ -42,13 +44,19 @@ unsigned central_shard(void) {
     return shard;
 }
 
-/* The change is in two's complement. */
-static void count_small_bytes(struct visit *visit, size_t change) {
+void central_report(struct visit *visit) {
     counter *const unreported = &shards[visit->shard].unreported;
-    if (counter_add(unreported, change) + SHARD_LAG > 2 * SHARD_LAG) {
+    if (counter_add(unreported, visit->unreported) + SHARD_LAG > 2 * SHARD_LAG) {
         counter_add(&heap_usage.small, counter_drain(unreported));
         visit->news = true;
     }
+    visit->unreported = 0;
+}
+
+static void count_small_bytes(struct visit *visit, size_t change) {
+    visit->unreported += change;
+    if (visit->unreported + VISIT_LAG > 2 * VISIT_LAG)
+        central_report(visit);
 }
 
 /* Adds `change` to the count, lets go of the slab if the caller holds it, and does what the table

@@ -10,8 +10,9 @@
 
 /* One thread's dealings with the list. */
 struct visit {
-    unsigned shard; /* From central_shard. */
-    bool news;      /* Set when the heap's usage changed enough for the retention policy to look. */
+    size_t unreported; /* Bytes taken less bytes given, in two's complement. */
+    unsigned shard;    /* From central_shard. */
+    bool news; /* Set when the heap's usage changed enough for the retention policy to look. */
 };
 
 /* The shard of the processor that this thread is on. */
@@ -22,6 +23,9 @@ INTERNAL unsigned central_shard(void);
 INTERNAL size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted);
 INTERNAL void central_give(struct visit *visit, size_t size_class, void *const *blocks,
                            size_t count);
+
+/* Passes on what is unreported. Needed before a visit is dropped. */
+INTERNAL void central_report(struct visit *visit);
 
 /* Recycles the descriptors of the slabs that died in a stack. */
 INTERNAL void central_bury_dead(void);

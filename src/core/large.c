@@ -93,11 +93,12 @@ void large_report_bad_pointer(const char *call, const void *address) {
     if (size != 0) {
         message_add(&bug, " of an interior pointer");
     } else {
-        size = span_size_at(address, ENTRY_NONE);
-        if (in_spans && call[0] == 'f')
+        size = in_spans ? span_size_at(address, ENTRY_NONE) : mapping_freed_size(address);
+        const bool freed = in_spans || size != 0;
+        if (freed && call[0] == 'f')
             report_misuse("double free", address, size);
-        message_add(&bug, in_spans ? " of a freed block"
-                                   : " of a pointer that is not Shale's, or was freed already");
+        message_add(&bug, freed ? " of a freed block"
+                                : " of a pointer that is not Shale's, or was freed already");
     }
     report_misuse(bug.text, address, size);
 }

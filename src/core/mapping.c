@@ -15,7 +15,8 @@ struct mapping {
     struct link link;
     counter uses;
     counter base;
-    counter size; /* 0 while the block is out of the page map. */
+    counter size;       /* 0 while the block is out of the page map. */
+    counter freed_size; /* Until the record is reused, for the report of a second free. */
 };
 
 static struct pool mapping_pool = {.record_size = sizeof(struct mapping)};
@@ -35,6 +36,7 @@ static struct mapping *mapping_at(const void *address) {
 
 static void enter_mapping(struct mapping *mapping, void *base, size_t size) {
     atomic_fetch_add_explicit(&mapping->uses, 1, memory_order_release);
+    counter_set(&mapping->freed_size, 0);
     atomic_store_explicit(&mapping->base, (uintptr_t)base, memory_order_release);
     atomic_store_explicit(&mapping->size, size, memory_order_release);
     set_entry(base, make_entry(ENTRY_MAPPING, mapping->link.index));
@@ -113,6 +115,15 @@ size_t mapping_size_around(const void *address) {
     return 0;
 }
 
+size_t mapping_freed_size(const void *address) {
+    for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
+        struct mapping *const mapping = pool_at(&mapping_pool, index);
+        if (counter_get(&mapping->base) == (uintptr_t)address)
+            return counter_get(&mapping->freed_size);
+    }
+    return 0;
+}
+
 /* Nothing may fail after a move, so a leaf for the new address is had first. */
 static void *remap_block(void *block, size_t size, bool may_move) {
     struct leaf *const spare = may_move ? take_spare_leaf() : NULL;
@@ -145,5 +156,6 @@ void mapping_free(void *block) {
     struct mapping *const mapping = withdraw_mapping(block, &size);
     os_unmap(block, size);
     refund_mapped(size);
+    counter_set(&mapping->freed_size, size);
     pool_give(&mapping_pool, &mapping->link);
 }

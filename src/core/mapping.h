@@ -17,6 +17,9 @@ INTERNAL size_t mapping_size(const void *address);
 /* The size of the mapping that contains the address, or 0. Visits every mapping. */
 INTERNAL size_t mapping_size_around(const void *address);
 
+/* The size of a mapping that started at the address and was freed lately, or 0. For reports. */
+INTERNAL size_t mapping_freed_size(const void *address);
+
 /* Resizes without copying. NULL, with the block intact, if that cannot be done. */
 INTERNAL void *mapping_resize(void *block, size_t size, bool may_move);
 

@@ -90,8 +90,10 @@ ALWAYS_INLINE bool is_below_address_limit(const void *address) {
 
 /* The size class of the slab that holds an address below the limit, or 0. */
 ALWAYS_INLINE size_t class_of_low_address(const void *address) {
-    const uint8_t *const classes = (const uint8_t *)add_relaxed_load(
-        (uintptr_t)&page_map_root, &page_map_root.slots[(uintptr_t)address >> LEAF_SHIFT]);
+    const uintptr_t distance = atomic_load_explicit(
+        &page_map_root.slots[(uintptr_t)address >> LEAF_SHIFT], memory_order_relaxed);
+    const uint8_t *classes = (const uint8_t *)((uintptr_t)&page_map_root + distance);
+    KEEP_IN_REGISTER(classes);
     return classes[unit_of(address)];
 }
 

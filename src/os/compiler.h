@@ -96,17 +96,6 @@ ALWAYS_INLINE unsigned count_bits(uint64_t word) {
  * into another instruction, which the fast paths cannot afford. */
 #define SETTLED(type, variable) (*(type const *)&(variable))
 
-/* The same saving, for a variable that may be changing. */
-ALWAYS_INLINE uintptr_t add_relaxed_load(uintptr_t value, _Atomic uintptr_t *variable) {
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(__clang__)
-    __asm__ volatile("addq %1, %0" : "+r"(value) : "m"(*(const uintptr_t *)variable) : "cc");
-#else
-    value += atomic_load_explicit(variable, memory_order_relaxed);
-    KEEP_IN_REGISTER(value);
-#endif
-    return value;
-}
-
 #define CACHE_LINE 64
 
 #endif

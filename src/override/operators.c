@@ -98,10 +98,14 @@ static NOINLINE void *new_slowly(size_t size, size_t alignment, const void *call
     return block;
 }
 
+static NOINLINE void *new_on_miss(size_t size, const void *caller) {
+    void *const block = heap_allocate_slowly(size);
+    return LIKELY(block != NULL) ? block : new_slowly(size, MIN_ALIGNMENT, caller);
+}
+
 void *operator_new(size_t size) {
     void *const block = cache_pop(fast_cache_get(), size);
-    return LIKELY(block != NULL) ? block
-                                 : new_slowly(size, MIN_ALIGNMENT, __builtin_return_address(0));
+    return LIKELY(block != NULL) ? block : new_on_miss(size, __builtin_return_address(0));
 }
 
 void *operator_new_array(size_t size) {
@@ -110,8 +114,10 @@ void *operator_new_array(size_t size) {
 
 /* LLVM's containers use this form for everything, mostly with an alignment of 8. */
 void *operator_new_aligned(size_t size, size_t alignment) {
-    void *const block = alignment <= MIN_ALIGNMENT ? cache_pop(fast_cache_get(), size) : NULL;
-    return LIKELY(block != NULL) ? block : new_slowly(size, alignment, __builtin_return_address(0));
+    if (UNLIKELY(alignment > MIN_ALIGNMENT))
+        return new_slowly(size, alignment, __builtin_return_address(0));
+    void *const block = cache_pop(fast_cache_get(), size);
+    return LIKELY(block != NULL) ? block : new_on_miss(size, __builtin_return_address(0));
 }
 
 void *operator_new_array_aligned(size_t size, size_t alignment) {
