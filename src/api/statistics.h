@@ -13,7 +13,4 @@ INTERNAL void statistics_report(bool as_json,
                                 void (*deliver)(void *destination, const char *text, size_t length),
                                 void *destination);
 
-/* Writes what the settings ask for at exit, unless that is done. Safe in a child of vfork. */
-INTERNAL void statistics_at_sudden_exit(void);
-
 #endif

@@ -28,7 +28,7 @@ static void finish_observing(void) {
     profile_finish();
 }
 
-void statistics_at_sudden_exit(void) {
+static void finish_at_sudden_exit(void) {
     if (counter_get(&observed_process) != 0 &&
         counter_replace(&observed_process, os_process_id(), 0))
         finish_observing();
@@ -48,6 +48,7 @@ OS_CONSTRUCTOR(begin_observing) {
     if (option(OPTION_STATS) != STATS_OFF || option(OPTION_PROFILE)) {
         observe_this_process();
         os_on_fork_child(observe_this_process);
+        os_on_sudden_exit(finish_at_sudden_exit);
     }
     os_on_exit(finish_observing);
 }

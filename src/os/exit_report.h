@@ -7,6 +7,10 @@
 /* Calls `hook` late in exit(). There is one hook. May allocate and lock. */
 INTERNAL void os_on_exit(void (*hook)(void));
 
+/* Also calls `hook` when a module that is loaded now calls _exit, where that can be arranged. There
+ * is one hook. May allocate and lock. */
+INTERNAL void os_on_sudden_exit(void (*hook)(void));
+
 /* Keeps a copy of stderr, which no child inherits. May allocate and lock. */
 INTERNAL void os_keep_error_stream(void);
 

@@ -7,4 +7,5 @@
 #include "os/linux_file.c"
 #include "os/linux_frame_rule.c"
 #include "os/linux_stack.c"
+#include "os/linux_sudden_exit.c"
 #endif

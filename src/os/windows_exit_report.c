@@ -19,6 +19,11 @@ KERNEL32 windows_dword GetModuleFileNameW(void *module, uint16_t *path, windows_
 /* Written once, by a constructor. */
 static void *kept_error;
 
+/* Windows has no way that is worth its risk. */
+void os_on_sudden_exit(void (*hook)(void)) {
+    (void)hook;
+}
+
 void os_on_exit(void (*hook)(void)) {
     (void)atexit(hook);
 }

@@ -133,7 +133,3 @@ int malloc_info(int options, FILE *stream) {
     (void)fputs("</malloc>\n", stream);
     return 0;
 }
-
-#ifdef SHALE_ONE_UNIT
-#include "override/libc_exit.c"
-#endif
