@@ -4,10 +4,15 @@
 #include "core/report.h"
 #include "core/retention.h"
 #include "core/span.h"
+#include "core/usage.h"
 
 /* From this size, a block that has to move in order to grow gets a mapping, so that it is never
  * copied again. */
 #define GROWING_MAPPING_MIN (2 * MIB)
+
+/* So does any block from this size in a process that has met a limit: the gaps between such spans
+ * are too small to unmap, and too large to spare. */
+#define TIGHT_MAPPING_MIN MIB
 
 size_t large_good_size(size_t size) {
     return size > SPAN_MAX ? mapping_good_size(size) : round_up(larger(size, 1), UNIT);
@@ -15,7 +20,8 @@ size_t large_good_size(size_t size) {
 
 void *large_allocate(size_t size, size_t alignment, unsigned flags) {
     const bool growing = (flags & ALLOCATE_GROWING) != 0 && size >= GROWING_MAPPING_MIN;
-    if (size > SPAN_MAX || alignment > GRANULE)
+    if (size > SPAN_MAX || alignment > GRANULE ||
+        (size >= TIGHT_MAPPING_MIN && counter_get(&heap_usage.refusals) != 0))
         return mapping_allocate(size, alignment, growing);
     const size_t span_size = large_good_size(size);
     void *const span = growing ? span_reuse(span_size)

@@ -43,6 +43,7 @@ static bool add_reservation(size_t needed, size_t seen) {
     size_t size = larger(least, round_up(usual, GRANULE));
     char *start;
     while ((start = os_reserve(size, GRANULE)) == NULL) {
+        counter_add(&heap_usage.refusals, 1);
         if (size == least)
             return counter_get(&reservation_count) != seen;
         size = larger(least, round_down(size / 2, GRANULE));
@@ -70,6 +71,7 @@ static bool make_resident(struct units units) {
         const uintptr_t address = (uintptr_t)units_address(units);
         const uintptr_t start = round_down(address, page);
         if (!os_commit((void *)start, round_up(address + size, page) - start)) {
+            counter_add(&heap_usage.refusals, 1);
             usage_refund(fresh);
             return false;
         }

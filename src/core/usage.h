@@ -10,6 +10,7 @@ struct usage {
     counter footprint; /* Resident units and own mappings: what SHALE_LIMIT bounds. */
     counter peak;      /* The highest footprint. */
     counter mapped;    /* Own mappings. */
+    counter refusals;  /* Not a size: how often the OS has refused the span layer. */
     counter regrown;   /* Memory made resident since the retention policy last looked. */
 
     _Alignas(CACHE_LINE) counter spans; /* Units in use, slabs included. */
