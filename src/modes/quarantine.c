@@ -23,6 +23,7 @@
 #define LIGHT_SLOTS (256 * RING_SCALE)
 #define HEAVY_SLOTS (16 * RING_SCALE)
 #define LARGE_SLOTS (8 * RING_SCALE)
+#define STUMP_RECORDS (2 * LARGE_SLOTS) /* A record must outlast its block's slot. */
 #define LARGE_BYTES_MAX SPAN_MAX
 
 /* Above this, taking a block's pages away is cheaper than poisoning them. */
@@ -45,6 +46,10 @@ static struct {
     counter cursor;
     counter bytes;
     ring_slot slots[LARGE_SLOTS];
+    struct {
+        counter block;
+        counter size;
+    } stumps[STUMP_RECORDS]; /* For reports only: see cut_to_stump. */
 } large_ring;
 
 ALWAYS_INLINE uintptr_t exchange_slot(ring_slot *slot, const char *block, size_t note) {
@@ -102,7 +107,7 @@ static NOINLINE _Noreturn void report_stale_write(const char *block, size_t capa
     message_add(&bug, "write after free at offset ");
     message_add_number(&bug, offset, 10);
     const size_t size = seal_size(block, capacity, seal_read(block, capacity));
-    report_misuse(bug.text, block, smaller(size, capacity));
+    report_misuse(bug.text, block, quarantine_size_in_life(block, smaller(size, capacity)));
 }
 
 /* Checks from `offset` to the end. */
@@ -168,17 +173,38 @@ static bool release_large(uintptr_t content) {
     if (fence.start != 0 && !poison_is_intact(block, fence.start))
         report_stale_write(block, capacity, 0);
     check_freed_block(block, capacity, fence.end);
+    for (size_t index = 0; index < STUMP_RECORDS; index++)
+        if (counter_get(&large_ring.stumps[index].block) == (uintptr_t)block)
+            counter_set(&large_ring.stumps[index].block, 0);
     block_free(block);
     return true;
 }
 
-/* Only a mapping is too large to wait here. It is unmapped, so that a stale access faults. If the
- * OS refuses a fence, the block's middle goes unwatched. A checker needs no fence. */
+/* A mapping too large to wait here is cut down to a stump, which still knows that it is freed. The
+ * rest is unmapped, so that a stale access faults. Returns the new capacity. */
+static size_t cut_to_stump(char *block, size_t capacity, size_t position) {
+    const size_t size = seal_size(block, capacity, seal_read(block, capacity));
+    if (large_resize(block, UNIT, false) == NULL)
+        return capacity;
+    capacity = large_size(block);
+    counter_set(&large_ring.stumps[position % STUMP_RECORDS].size, size);
+    counter_set(&large_ring.stumps[position % STUMP_RECORDS].block, (uintptr_t)block);
+    atomic_store_explicit(seal_word(block, capacity), seal_key(block) ^ SEAL_FREED, memory_order_relaxed);
+    return capacity;
+}
+
+size_t quarantine_size_in_life(const char *block, size_t sealed_size) {
+    for (size_t index = 0; index < STUMP_RECORDS; index++)
+        if (counter_get(&large_ring.stumps[index].block) == (uintptr_t)block)
+            return counter_get(&large_ring.stumps[index].size);
+    return sealed_size;
+}
+
+/* If the OS refuses a fence, the middle of the block goes unwatched. A checker needs no fence. */
 void quarantine_large(char *block, size_t capacity) {
-    if (capacity > LARGE_BYTES_MAX) {
-        block_free(block);
-        return;
-    }
+    const size_t position = counter_add(&large_ring.cursor, 1);
+    if (capacity > LARGE_BYTES_MAX && !mode_is_on(MODE_CHECKER))
+        capacity = cut_to_stump(block, capacity, position);
     const bool fenced = capacity > POISON_MAX;
     const struct fence fence = fenced ? fence_of(block, capacity) : (struct fence){0, 0};
     memset(block, (uint8_t)counter_get(&seal_secrets.poison), fence.start);
@@ -189,7 +215,6 @@ void quarantine_large(char *block, size_t capacity) {
         (void)os_set_accessible(block + fence.start, fence.end - fence.start, false);
     checker_forbid(block, capacity);
     counter_add(&large_ring.bytes, capacity);
-    const size_t position = counter_add(&large_ring.cursor, 1);
     release_large(exchange_slot(&large_ring.slots[position % LARGE_SLOTS], block, fenced));
     for (size_t age = 1; age < LARGE_SLOTS && counter_get(&large_ring.bytes) > LARGE_BYTES_MAX;
          age++)

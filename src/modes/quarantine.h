@@ -9,6 +9,9 @@
 INTERNAL void quarantine_small(char *block, size_t capacity);
 INTERNAL void quarantine_large(char *block, size_t capacity);
 
+/* The size to report for a freed block, whose seal gives `sealed_size`. */
+INTERNAL size_t quarantine_size_in_life(const char *block, size_t sealed_size);
+
 /* Lets every block go, whichever thread freed it. Returns whether there was any. */
 INTERNAL bool quarantine_empty(void);
 

@@ -2,6 +2,7 @@
 
 #include "core/report.h"
 #include "modes/mode.h"
+#include "modes/quarantine.h"
 #include "os/guard.h"
 
 INTERNAL_DEFINITION struct secrets seal_secrets;
@@ -51,7 +52,7 @@ NOINLINE void seal_report(const char *address, const char *call) {
     const uint64_t seal = seal_read(address, capacity);
     const size_t size = seal_size(address, capacity, seal);
     if (seal_is_live(address, capacity, seal ^ SEAL_FREED))
-        extent_report_freed(call, address, size);
+        extent_report_freed(call, address, quarantine_size_in_life(address, size));
     if (extent_is_free(address))
         extent_report_freed(call, address, capacity);
     if (size < capacity)

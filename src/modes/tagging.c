@@ -54,7 +54,7 @@ static struct tagged check_pointer(const char *pointer, const char *call) {
         tags_resume();
     }
     if (tag_of(pointer) == 0 || tags_read(block) != tag_of(pointer))
-        extent_report_freed(call, pointer, capacity);
+        extent_report_freed(call, block, capacity);
     size_t low = 1;
     for (size_t high = capacity / TAG_GRAIN; low < high;) {
         const size_t middle = high - (high - low) / 2;
