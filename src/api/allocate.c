@@ -15,8 +15,21 @@ static NOINLINE void *allocate_any(size_t size, size_t alignment, unsigned flags
                                          : block_allocate(size, alignment, flags));
 }
 
+static NOINLINE void *allocate_in_mode(size_t size) {
+    void *const block = modes_pop(size);
+    return LIKELY(block != NULL) ? block : allocate_any(size, MIN_ALIGNMENT, 0);
+}
+
+static NOINLINE void *allocate_by_refill(size_t size) {
+    struct cache *const cache = fast_cache_get();
+    void *const block = cache != &empty_cache && size <= SMALL_MAX
+                            ? cache_allocate(cache, class_of_size(size))
+                            : NULL;
+    return block != NULL ? block : allocate_any(size, MIN_ALIGNMENT, 0);
+}
+
 NOINLINE void *heap_allocate_slowly(size_t size) {
-    return allocate_any(size, MIN_ALIGNMENT, 0);
+    return any_mode_is_on() ? allocate_in_mode(size) : allocate_by_refill(size);
 }
 
 ALWAYS_INLINE void free_any(void *block, size_t claimed) {
@@ -45,14 +58,15 @@ void *heap_allocate_zeroed(size_t count, size_t size) {
 }
 
 void *heap_allocate_aligned(size_t alignment, size_t size) {
-    alignment = larger(alignment, MIN_ALIGNMENT);
+    if (alignment <= MIN_ALIGNMENT)
+        return heap_allocate(size);
     void *const block = alignment <= UNIT && size - 1 < SMALL_MAX
                             ? cache_pop(fast_cache_get(), round_up(size, alignment))
                             : NULL;
     return LIKELY(block != NULL) ? block : allocate_any(size, alignment, 0);
 }
 
-void *heap_reallocate(void *block, size_t size) {
+static NOINLINE void *reallocate_any(void *block, size_t size) {
     if (block == NULL)
         return heap_allocate(size);
     if (size == 0) {
@@ -61,6 +75,25 @@ void *heap_reallocate(void *block, size_t size) {
     }
     return or_no_memory(any_mode_is_on() ? modes_reallocate(block, size)
                                          : block_reallocate(block, size));
+}
+
+static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
+    const size_t old_size = class_size(size_class);
+    void *const grown = cache_pop(fast_cache_get(), larger(size, block_size_with_room(old_size)));
+    if (UNLIKELY(grown == NULL))
+        return reallocate_any(block, size);
+    memcpy(grown, block, old_size);
+    if (UNLIKELY(!cache_push_class(fast_cache_get(), size_class, block)))
+        heap_free_slowly(block);
+    return grown;
+}
+
+void *heap_reallocate(void *block, size_t size) {
+    const size_t size_class = class_of_address(block);
+    const size_t old_size = class_size(size_class);
+    if (UNLIKELY(size_class == 0 || size <= old_size / 2 || fast_cache_get() == &empty_cache))
+        return reallocate_any(block, size);
+    return size <= old_size ? block : grow_small(block, size, size_class);
 }
 
 bool heap_resize_in_place(void *block, size_t size) {

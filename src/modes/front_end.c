@@ -3,8 +3,6 @@
 #include "core/block.h"
 #include "core/report.h"
 #include "core/thread.h"
-#include "modes/harden.h"
-#include "modes/profile.h"
 #include "modes/quarantine.h"
 #include "modes/seal.h"
 #include "modes/tagging.h"
@@ -35,7 +33,8 @@ void modes_start(void) {
     modes |= start_tagging() ? MODE_TAGGING : 0;
     if (modes & MODE_HARDEN)
         seal_choose_secrets();
-    counter_replace(&option_values[OPTION_INSTRUMENTED], 0, modes);
+    if (modes != 0)
+        atomic_store_explicit(&option_values[OPTION_INSTRUMENTED], modes, memory_order_release);
 }
 
 ALWAYS_INLINE void note_allocation(void *block, size_t size) {
@@ -49,28 +48,38 @@ ALWAYS_INLINE void note_free(void *block) {
         profile_note_free(block);
 }
 
-ALWAYS_INLINE void *allocate_unchecked(size_t size, size_t alignment, unsigned flags) {
-    void *const block =
-        alignment <= MIN_ALIGNMENT && flags == 0 ? cache_pop(thread_cache(), size) : NULL;
-    return LIKELY(block != NULL) ? block : block_allocate(size, alignment, flags);
-}
-
 void *modes_allocate(size_t size, size_t alignment, unsigned flags) {
     void *const block = mode_is_on(MODE_TAGGING)  ? tagging_allocate(size, alignment, flags)
                         : mode_is_on(MODE_HARDEN) ? harden_allocate(size, alignment, flags)
-                                                  : allocate_unchecked(size, alignment, flags);
+                                                  : block_allocate(size, alignment, flags);
     note_allocation(block, size);
     return block;
 }
 
-void modes_free(void *block, size_t claimed) {
+static NOINLINE void free_in_any_mode(void *block, size_t claimed) {
     note_free(block);
     if (mode_is_on(MODE_TAGGING))
         tagging_free(block, claimed);
     else if (mode_is_on(MODE_HARDEN))
         harden_free(block, claimed);
-    else if (UNLIKELY(!cache_push(thread_cache(), block)))
+    else
         block_free(block);
+}
+
+static NOINLINE void free_profiled(void *block) {
+    profile_note_free(block);
+    if (UNLIKELY(!cache_push(thread_cache(), block)))
+        block_free(block);
+}
+
+void modes_free(void *block, size_t claimed) {
+    const size_t modes = option(OPTION_INSTRUMENTED);
+    if (modes == MODE_HARDEN)
+        harden_free(block, claimed);
+    else if (modes == MODE_PROFILE)
+        free_profiled(block);
+    else
+        free_in_any_mode(block, claimed);
 }
 
 void *modes_reallocate(void *block, size_t size) {

@@ -3,10 +3,25 @@
 #ifndef SHALE_MODES_FRONT_END_H
 #define SHALE_MODES_FRONT_END_H
 
+#include "modes/harden.h"
 #include "modes/mode.h"
+#include "modes/profile.h"
 
 /* Turns on the modes that the options ask for. Threads may call this together. */
 INTERNAL void modes_start(void);
+
+/* The common allocation when one mode is on alone. NULL if modes_allocate is needed. It may come
+ * before heap_start: the acquire pairs with the release in modes_start. */
+ALWAYS_INLINE void *modes_pop(size_t size) {
+    const size_t modes =
+        atomic_load_explicit(&option_values[OPTION_INSTRUMENTED], memory_order_acquire);
+    if (modes == MODE_HARDEN)
+        return harden_pop(thread_cache(), size);
+    void *const block = modes == MODE_PROFILE ? cache_pop(thread_cache(), size) : NULL;
+    if (LIKELY(block != NULL))
+        profile_note_allocation(block, size);
+    return block;
+}
 
 INTERNAL void *modes_allocate(size_t size, size_t alignment, unsigned flags);
 

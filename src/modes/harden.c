@@ -28,17 +28,28 @@ static size_t with_room_to_grow(size_t needed) {
                                                          : needed + smaller(needed / 8, GRANULE);
 }
 
+/* Under a checker, blocks bypass the cache, whose stale slots would make a leak look reachable. */
+static void *allocate_bare(size_t size, size_t alignment, unsigned flags) {
+    const bool uncached =
+        mode_is_on(MODE_CHECKER) && size <= SMALL_MAX && alignment <= MIN_ALIGNMENT;
+    void *const block = uncached ? cache_allocate(&empty_cache, class_of_size(size)) : NULL;
+    if (block == NULL)
+        return block_allocate(size, alignment, flags);
+    return flags & ALLOCATE_ZEROED ? memset(block, 0, size) : block;
+}
+
 static NOINLINE void *allocate_and_seal(size_t size, size_t alignment, unsigned flags) {
     const size_t needed = extent_needed(size, alignment, SEAL_SIZE);
     const size_t wanted = flags & ALLOCATE_GROWING ? with_room_to_grow(needed) : needed;
-    char *block = block_allocate(wanted, alignment, flags);
+    char *block = allocate_bare(wanted, alignment, flags);
     if (block == NULL && (quarantine_empty() || wanted != needed))
         block = block_allocate(needed, alignment, flags);
     return block == NULL ? NULL : hand_out(block, block_size_of(block, CALL_SIZE), size, flags);
 }
 
 void *harden_allocate(size_t size, size_t alignment, unsigned flags) {
-    char *const block = size <= SMALL_MAX - SEAL_SIZE && alignment <= MIN_ALIGNMENT && flags == 0
+    char *const block = size <= SMALL_MAX - SEAL_SIZE && alignment <= MIN_ALIGNMENT && flags == 0 &&
+                                !mode_is_on(MODE_CHECKER)
                             ? cache_pop(thread_cache(), size + SEAL_SIZE)
                             : NULL;
     if (UNLIKELY(block == NULL))
@@ -81,7 +92,7 @@ static NOINLINE _Noreturn void report_wrong_size(const char *block, size_t size,
     report_misuse(bug.text, block, size);
 }
 
-void harden_free(char *block, size_t claimed) {
+static NOINLINE void check_and_free(char *block, size_t claimed) {
     const struct sealed sealed = check_block(block, CALL_FREE);
     if (UNLIKELY(claimed != sealed.size && claimed != ANY_SIZE))
         report_wrong_size(block, sealed.size, claimed);
@@ -90,6 +101,28 @@ void harden_free(char *block, size_t claimed) {
         quarantine_small(block, sealed.capacity);
     else
         quarantine_large(block, sealed.capacity);
+}
+
+/* A short block in good order, with no call until the last. Anything else goes the long way. */
+void harden_free(char *block, size_t claimed) {
+    const size_t capacity = class_of_address(block) * MIN_ALIGNMENT;
+    if (LIKELY(capacity - 1 < SHORT_MAX && !mode_is_on(MODE_CHECKER) &&
+               (uintptr_t)block % MIN_ALIGNMENT == 0 &&
+               (uintptr_t)block % UNIT + capacity <= UNIT)) {
+        const uint64_t seal = seal_read(block, capacity);
+        const uint64_t plain = seal ^ seal_key(block);
+        const size_t spare = plain >> 40 & SHORT_SPARE_MAX;
+        const size_t size = capacity - SEAL_SIZE - spare;
+        if (LIKELY(plain == spare * SEAL_PER_SPARE_BYTE && size < capacity &&
+                   short_canary_is_intact(block + size, spare) &&
+                   (claimed == size || claimed == ANY_SIZE) &&
+                   atomic_exchange_explicit(seal_word(block, capacity), seal ^ SEAL_FREED,
+                                            memory_order_relaxed) == seal)) {
+            quarantine_short(block, capacity);
+            return;
+        }
+    }
+    check_and_free(block, claimed);
 }
 
 /* Resizes a large block without copying it. No live seal may be left behind in the heap. */

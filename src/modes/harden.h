@@ -3,7 +3,19 @@
 #ifndef SHALE_MODES_HARDEN_H
 #define SHALE_MODES_HARDEN_H
 
-#include "os/compiler.h"
+#include "core/cache.h"
+#include "modes/seal.h"
+
+/* The common allocation: NULL unless the block is short and the cache has one. Tells no checker. */
+ALWAYS_INLINE void *harden_pop(struct cache *cache, size_t size) {
+    if (UNLIKELY(size > SHORT_MAX - SEAL_SIZE))
+        return NULL;
+    const size_t capacity = round_up(size + SEAL_SIZE, MIN_ALIGNMENT);
+    char *const block = cache_pop_class(cache, capacity / MIN_ALIGNMENT);
+    if (LIKELY(block != NULL))
+        seal_short_block(block, size, capacity - SEAL_SIZE - size);
+    return block;
+}
 
 INTERNAL void *harden_allocate(size_t size, size_t alignment, unsigned flags);
 

@@ -117,12 +117,14 @@ ALWAYS_INLINE void check_freed_block(const char *block, size_t capacity, size_t 
         report_stale_write(block, capacity, offset);
 }
 
-ALWAYS_INLINE void release_small(struct cache *cache, uintptr_t content) {
+static NOINLINE void release_small(struct cache *cache, uintptr_t content) {
     char *const block = block_in_slot(content);
     const size_t capacity = content >> NOTE_SHIFT;
     checker_allow_initialised(block, capacity);
     check_freed_block(block, capacity, 0);
-    if (UNLIKELY(!cache_push(cache, block)))
+    if (mode_is_on(MODE_CHECKER))
+        cache_free(&empty_cache, class_of_size(capacity), block);
+    else if (UNLIKELY(!cache_push(cache, block)))
         block_free(block);
 }
 
@@ -137,13 +139,40 @@ void quarantine_small(char *block, size_t capacity) {
     checker_forbid(block, capacity);
     struct cache *const cache = thread_cache();
     struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
-    ring_slot *const slot =
-        LIKELY(capacity <= LIGHT_MAX)
-            ? &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS]
-            : &ward->heavy[advance_cursor(&ward->heavy_cursor) % HEAVY_SLOTS];
+    ring_slot *const slot = LIKELY(capacity <= LIGHT_MAX)
+                                ? &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS]
+                                : &ward->heavy[advance_cursor(&ward->heavy_cursor) % HEAVY_SLOTS];
     const uintptr_t oldest = exchange_slot(slot, block, capacity);
     if (LIKELY(oldest != 0))
         release_small(cache, oldest);
+}
+
+ALWAYS_INLINE bool short_block_is_untouched(const char *block, size_t capacity, uint64_t poison) {
+    uint64_t changed = load_word(block) ^ poison;
+    for (size_t end = capacity - 16; end != 0; end -= 16)
+        changed |= (load_word(block + end - 8) ^ poison) | (load_word(block + end) ^ poison);
+    const uint64_t plain = seal_read(block, capacity) ^ seal_key(block) ^ SEAL_FREED;
+    return changed == 0 && plain == (plain >> 40 & SHORT_SPARE_MAX) * SEAL_PER_SPARE_BYTE;
+}
+
+void quarantine_short(char *block, size_t capacity) {
+    struct cache *const cache = thread_cache();
+    const uint64_t poison = counter_get(&seal_secrets.poison);
+    const uint64_t pair[2] = {poison, poison};
+    store_word(block, poison);
+    for (size_t end = capacity - 16; end != 0; end -= 16)
+        memcpy(block + end - 8, pair, sizeof pair);
+    struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
+    const uintptr_t oldest = exchange_slot(
+        &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS], block, capacity);
+    block = block_in_slot(oldest);
+    capacity = oldest >> NOTE_SHIFT;
+    if (LIKELY(capacity - 1 < SHORT_MAX && short_block_is_untouched(block, capacity, poison))) {
+        if (UNLIKELY(!cache_push_class(cache, capacity / MIN_ALIGNMENT, block)))
+            block_free(block);
+    } else if (oldest != 0) {
+        release_small(cache, oldest);
+    }
 }
 
 /* The offsets of a large block's whole pages, short of the one with the seal. */
@@ -189,7 +218,8 @@ static size_t cut_to_stump(char *block, size_t capacity, size_t position) {
     capacity = large_size(block);
     counter_set(&large_ring.stumps[position % STUMP_RECORDS].size, size);
     counter_set(&large_ring.stumps[position % STUMP_RECORDS].block, (uintptr_t)block);
-    atomic_store_explicit(seal_word(block, capacity), seal_key(block) ^ SEAL_FREED, memory_order_relaxed);
+    atomic_store_explicit(seal_word(block, capacity), seal_key(block) ^ SEAL_FREED,
+                          memory_order_relaxed);
     return capacity;
 }
 

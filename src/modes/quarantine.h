@@ -5,7 +5,9 @@
 
 #include "os/compiler.h"
 
-/* Both take a block whose seal says that it is freed. */
+/* Each takes a block whose seal says that it is freed. The first is the second made quick, for a
+ * capacity up to SHORT_MAX when no checker is present. */
+INTERNAL void quarantine_short(char *block, size_t capacity);
 INTERNAL void quarantine_small(char *block, size_t capacity);
 INTERNAL void quarantine_large(char *block, size_t capacity);
 

@@ -95,6 +95,28 @@ ALWAYS_INLINE bool canary_is_intact(const char *block, size_t capacity, size_t s
     return (changed | ((load_word(block + offset) ^ canary) & rest)) == 0;
 }
 
+/* Most blocks are short: their classes step by 16, so unless one was resized or aligned it has
+ * fewer than 16 spare bytes. These two do the same as the last two, for such a block, with no
+ * branch. */
+#define SHORT_MAX ((size_t)256)
+#define SHORT_SPARE_MAX ((size_t)15)
+
+ALWAYS_INLINE void seal_short_block(char *block, size_t size, size_t spare) {
+    const uint64_t canary = counter_get(&seal_secrets.canary);
+    store_word(block + size, canary);
+    store_word(block + size + (spare & 8), canary);
+    atomic_store_explicit(seal_word(block, size + spare + SEAL_SIZE),
+                          seal_key(block) ^ spare * SEAL_PER_SPARE_BYTE, memory_order_relaxed);
+}
+
+ALWAYS_INLINE bool short_canary_is_intact(const char *end, size_t spare) {
+    const uint64_t canary = counter_get(&seal_secrets.canary);
+    const uint64_t whole = (load_word(end) ^ canary) & (0 - spare / 8);
+    const uint64_t rest =
+        (load_word(end + (spare & 8)) ^ canary) & (((uint64_t)1 << spare % 8 * 8) - 1);
+    return (whole | rest) == 0;
+}
+
 /* Stops the program, saying why an address is not a live block with its seal and canary whole. */
 INTERNAL _Noreturn void seal_report(const char *address, const char *call);
 

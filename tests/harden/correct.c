@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-static const size_t sizes[] = {1,     24,    32,         1000,    5000,    16376,   32760,
+static const size_t sizes[] = {1,     24,    32,         1000,      5000,    16376,   32760,
                                32761, 49144, 100 * 1000, 600 * KIB, 3 * MIB, 65 * MIB};
 
 static uintptr_t address_of(const void *pointer) {

@@ -1,7 +1,8 @@
 /* Usage: misuse NAME SIZE. Commits one heap bug on a block of that size.
  *
  * It prints the address that a report should name, and then how it ended: "aborted", "faulted",
- * "tag fault" or "survived". It ends straight after the bug, so what is caught is caught at once. */
+ * "tag fault" or "survived". It ends straight after the bug, so what is caught is caught at once.
+ */
 #include "allocator.h"
 #include "threads_portable.h"
 
@@ -192,7 +193,8 @@ static void wrong_size(void) {
 #if defined(TEST_LINKED)
     shale_free_sized(announce(new_block()), size - 1);
 #else
-    void (*const sized)(void *, size_t) = (void (*)(void *, size_t))dlsym(RTLD_DEFAULT, "free_sized");
+    void (*const sized)(void *, size_t) =
+        (void (*)(void *, size_t))dlsym(RTLD_DEFAULT, "free_sized");
     REQUIRE(sized != NULL);
     sized(announce(new_block()), size - 1);
 #endif
@@ -201,7 +203,8 @@ static void wrong_size(void) {
 static void wrong_delete(void) {
 #if !defined(TEST_LINKED)
     void *(*const create)(size_t) = (void *(*)(size_t))dlsym(RTLD_DEFAULT, "_Znwm");
-    void (*const destroy)(void *, size_t) = (void (*)(void *, size_t))dlsym(RTLD_DEFAULT, "_ZdlPvm");
+    void (*const destroy)(void *, size_t) =
+        (void (*)(void *, size_t))dlsym(RTLD_DEFAULT, "_ZdlPvm");
     REQUIRE(create != NULL && destroy != NULL);
     destroy(announce(create(size)), size + 1);
 #endif
