@@ -30,7 +30,7 @@
 #define POISON_MAX (512 * KIB)
 
 #define NOTE_SHIFT 48
-_Static_assert(ADDRESS_LIMIT == (uintptr_t)1 << NOTE_SHIFT && SMALL_MAX < (size_t)1 << 16,
+_Static_assert(ADDRESS_LIMIT >> NOTE_SHIFT == 1 && SMALL_MAX < (size_t)1 << 16,
                "a slot holds an address and a small block's capacity");
 
 typedef _Atomic uintptr_t ring_slot;

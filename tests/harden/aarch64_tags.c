@@ -76,7 +76,7 @@ TEST(tags_follow_realloc) {
                                    3 * MIB, 5 * MIB, 66 * MIB, 70 * MIB, 4 * MIB, 50000, 100};
     char *block = NULL;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        block = realloc(block, sizes[i]);
+        block = shale_realloc(block, sizes[i]);
         assert_stands_alone(block, sizes[i]);
         block[sizes[i] - 1] = 1;
     }

@@ -75,7 +75,7 @@ TEST(realloc_keeps_contents_between_any_sizes) {
                 continue;
             char *block = malloc(sizes[from]);
             fill(block, sizes[from]);
-            block = realloc(block, sizes[to]);
+            block = shale_realloc(block, sizes[to]);
             assert_true(block != NULL && is_filled(block, sizes[from], sizes[to]));
             use_all_of(block, sizes[to]);
         }
@@ -87,7 +87,7 @@ TEST(realloc_in_small_steps_seldom_moves) {
     size_t moves = 0;
     for (size_t size = 1; size < 6 * MIB; size += 101) {
         const uintptr_t before = address_of(block);
-        block = realloc(block, size);
+        block = shale_realloc(block, size);
         assert_true(block != NULL && (size == 1 || block[size - 102] == 'x'));
         block[size - 1] = 'x';
         moves += address_of(block) != before;
