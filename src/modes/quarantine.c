@@ -26,8 +26,11 @@
 #define STUMP_RECORDS (2 * LARGE_SLOTS) /* A record must outlast its block's slot. */
 #define LARGE_BYTES_MAX SPAN_MAX
 
-/* Above this, taking a block's pages away is cheaper than poisoning them. */
+/* Above this, fencing a block's pages off is cheaper than poisoning them. */
 #define POISON_MAX (512 * KIB)
+
+/* Up to this, fenced pages keep their memory, which spares the next user the faults. */
+#define KEEP_MAX (2 * MIB)
 
 #define NOTE_SHIFT 48
 _Static_assert(ADDRESS_LIMIT >> NOTE_SHIFT == 1 && SMALL_MAX < (size_t)1 << 16,
@@ -76,11 +79,13 @@ ALWAYS_INLINE void poison_range(char *start, size_t size) {
 
 /* Separate lanes let the compiler use vectors. */
 static NOINLINE uint64_t changes_in_lines(const char *start, size_t size, uint64_t poison) {
-    uint64_t lanes[4] = {0};
-    for (size_t offset = 0; offset < size; offset += sizeof lanes)
-        for (size_t lane = 0; lane < 4; lane++)
+    uint64_t lanes[8] = {0};
+    for (size_t offset = 0; offset < size; offset += sizeof lanes) {
+        PREFETCH(start + smaller(offset + KIB, size));
+        for (size_t lane = 0; lane < 8; lane++)
             lanes[lane] |= load_word(start + offset + lane * sizeof poison) ^ poison;
-    return lanes[0] | lanes[1] | lanes[2] | lanes[3];
+    }
+    return lanes[0] | lanes[1] | lanes[2] | lanes[3] | lanes[4] | lanes[5] | lanes[6] | lanes[7];
 }
 
 ALWAYS_INLINE bool poison_is_intact(const char *start, size_t size) {
@@ -88,7 +93,7 @@ ALWAYS_INLINE bool poison_is_intact(const char *start, size_t size) {
     uint64_t changed = load_word(start) ^ poison;
     size_t offset = size % 16;
     if (size > 128) {
-        const size_t lines = round_down(size - offset, 32);
+        const size_t lines = round_down(size - offset, 64);
         changed |= changes_in_lines(start + offset, lines, poison);
         offset += lines;
     }
@@ -128,10 +133,17 @@ static NOINLINE void release_small(struct cache *cache, uintptr_t content) {
         block_free(block);
 }
 
-ALWAYS_INLINE size_t advance_cursor(counter *cursor) {
+/* Puts a small block in a ring, and gives what it displaces. A block has left the processor's cache
+ * by the time it is checked, so both ends of the one after next are fetched now. */
+ALWAYS_INLINE uintptr_t turn_ring(ring_slot *slots, size_t count, counter *cursor,
+                                  const char *block, size_t capacity) {
     const size_t position = counter_get(cursor);
     counter_set(cursor, position + 1);
-    return position;
+    const uintptr_t soon =
+        atomic_load_explicit(&slots[(position + 2) % count], memory_order_relaxed);
+    PREFETCH(block_in_slot(soon));
+    PREFETCH(block_in_slot(soon + (soon >> NOTE_SHIFT) - SEAL_SIZE));
+    return exchange_slot(&slots[position % count], block, capacity);
 }
 
 void quarantine_small(char *block, size_t capacity) {
@@ -139,10 +151,10 @@ void quarantine_small(char *block, size_t capacity) {
     checker_forbid(block, capacity);
     struct cache *const cache = thread_cache();
     struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
-    ring_slot *const slot = LIKELY(capacity <= LIGHT_MAX)
-                                ? &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS]
-                                : &ward->heavy[advance_cursor(&ward->heavy_cursor) % HEAVY_SLOTS];
-    const uintptr_t oldest = exchange_slot(slot, block, capacity);
+    const uintptr_t oldest =
+        capacity <= LIGHT_MAX
+            ? turn_ring(ward->light, LIGHT_SLOTS, &ward->light_cursor, block, capacity)
+            : turn_ring(ward->heavy, HEAVY_SLOTS, &ward->heavy_cursor, block, capacity);
     if (LIKELY(oldest != 0))
         release_small(cache, oldest);
 }
@@ -163,8 +175,8 @@ void quarantine_short(char *block, size_t capacity) {
     for (size_t end = capacity - 16; end != 0; end -= 16)
         memcpy(block + end - 8, pair, sizeof pair);
     struct ward *const ward = &wards[cache->link.index % WARD_COUNT];
-    const uintptr_t oldest = exchange_slot(
-        &ward->light[advance_cursor(&ward->light_cursor) % LIGHT_SLOTS], block, capacity);
+    const uintptr_t oldest =
+        turn_ring(ward->light, LIGHT_SLOTS, &ward->light_cursor, block, capacity);
     block = block_in_slot(oldest);
     capacity = oldest >> NOTE_SHIFT;
     if (LIKELY(capacity - 1 < SHORT_MAX && short_block_is_untouched(block, capacity, poison))) {
@@ -239,7 +251,7 @@ void quarantine_large(char *block, size_t capacity) {
     const struct fence fence = fenced ? fence_of(block, capacity) : (struct fence){0, 0};
     memset(block, (uint8_t)counter_get(&seal_secrets.poison), fence.start);
     poison_range(block + fence.end, capacity - SEAL_SIZE - fence.end);
-    if (fenced)
+    if (capacity > KEEP_MAX)
         os_discard(block + fence.start, fence.end - fence.start);
     if (fenced && !mode_is_on(MODE_CHECKER))
         (void)os_set_accessible(block + fence.start, fence.end - fence.start, false);

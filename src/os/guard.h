@@ -11,6 +11,13 @@ INTERNAL uint64_t os_random(void);
  * leave some of the pages changed. */
 INTERNAL bool os_set_accessible(void *address, size_t size, bool accessible);
 
+/* A hint that the address, which need not be valid, will soon be read. */
+#if defined(__GNUC__) || defined(__clang__)
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address) ((void)(address))
+#endif
+
 /* OS_AT_EXIT(name) { ... } runs when the process exits normally. */
 #ifdef _MSC_VER
 int _crt_atexit(void (*function)(void));
