@@ -81,7 +81,6 @@ ALWAYS_INLINE void poison_range(char *start, size_t size) {
 static NOINLINE uint64_t changes_in_lines(const char *start, size_t size, uint64_t poison) {
     uint64_t lanes[8] = {0};
     for (size_t offset = 0; offset < size; offset += sizeof lanes) {
-        PREFETCH(start + smaller(offset + KIB, size));
         for (size_t lane = 0; lane < 8; lane++)
             lanes[lane] |= load_word(start + offset + lane * sizeof poison) ^ poison;
     }
