@@ -27,8 +27,9 @@ fault purge-without-taking-blocks tiny 'explore purge 10000' 'check failed: cont
          taken[word] = 0;
      }'
 
+# By then the units may be in use, or unmapped.
 fault purge-after-letting-go tiny 'explore spans 5000' \
-    'check failed: (contents intact|no released memory)' \
+    'check failed: (contents intact|OS contract)' \
     core/span_purge.c 'const size_t size = forget_resident(units); units_release(units);' \
     'const size_t size = forget_resident(units);
      units_release(units);

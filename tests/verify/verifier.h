@@ -229,6 +229,10 @@ void verify_heap(const struct live_block *live, size_t count) {
 void verify_heap_is_empty(void) {
     verify_heap(NULL, 0);
     CHECK("all memory returned", model.reserved == 0 && counter_get(&heap_usage.footprint) == 0);
+    size_t small = counter_get(&heap_usage.small);
+    for (size_t shard = 0; shard < SHARD_COUNT; shard++)
+        small += counter_get(&shards[shard].unreported);
+    CHECK("totals", small == 0);
     uint8_t *const marks = mark_unused(&record_pool);
     for (uint32_t index = pool_count(&record_pool); index > 0; index--)
         CHECK("no record lost", marks[index] == MARK_UNUSED);
