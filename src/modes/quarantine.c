@@ -20,8 +20,8 @@
 
 #define WARD_COUNT 64
 #define LIGHT_MAX (1 * KIB)
-#define LIGHT_SLOTS (256 * RING_SCALE)
-#define HEAVY_SLOTS (16 * RING_SCALE)
+#define LIGHT_SLOTS (128 * RING_SCALE)
+#define HEAVY_SLOTS (8 * RING_SCALE)
 #define LARGE_SLOTS (8 * RING_SCALE)
 #define STUMP_RECORDS (2 * LARGE_SLOTS) /* A record must outlast its block's slot. */
 #define LARGE_BYTES_MAX SPAN_MAX
@@ -77,9 +77,15 @@ ALWAYS_INLINE void poison_range(char *start, size_t size) {
         memcpy(start + offset, pair, sizeof pair);
 }
 
-/* Separate lanes let the compiler use vectors. */
+/* Separate lanes let the compiler use vectors. If each line equals the next, the first tells all.
+ */
 static NOINLINE uint64_t changes_in_lines(const char *start, size_t size, uint64_t poison) {
     uint64_t lanes[8] = {0};
+    if (OS_HAS_FAST_MEMCMP && size > 4 * sizeof lanes) {
+        if (OS_MEMCMP(start, start + sizeof lanes, size - sizeof lanes) != 0)
+            return 1;
+        size = sizeof lanes;
+    }
     for (size_t offset = 0; offset < size; offset += sizeof lanes) {
         for (size_t lane = 0; lane < 8; lane++)
             lanes[lane] |= load_word(start + offset + lane * sizeof poison) ^ poison;

@@ -18,6 +18,15 @@ INTERNAL bool os_set_accessible(void *address, size_t size, bool accessible);
 #define PREFETCH(address) ((void)(address))
 #endif
 
+/* glibc picks a memcmp with the processor's widest vectors. Others may go a byte at a time. */
+#ifdef __GLIBC__
+#define OS_HAS_FAST_MEMCMP true
+#define OS_MEMCMP memcmp
+#else
+#define OS_HAS_FAST_MEMCMP false
+#define OS_MEMCMP(left, right, size) 0
+#endif
+
 /* OS_AT_EXIT(name) { ... } runs when the process exits normally. */
 #ifdef _MSC_VER
 int _crt_atexit(void (*function)(void));

@@ -168,8 +168,8 @@ static size_t frees_until_reuse(size_t size) {
 }
 
 TEST(only_the_quarantine_delays_reuse) {
-    assert_in_range(frees_until_reuse(100), hardened() ? 257 : 1, hardened() ? 400 : 1);
-    assert_in_range(frees_until_reuse(5000), hardened() ? 17 : 1, hardened() ? 30 : 1);
+    assert_in_range(frees_until_reuse(100), hardened() ? 129 : 1, hardened() ? 400 : 1);
+    assert_in_range(frees_until_reuse(5000), hardened() ? 9 : 1, hardened() ? 30 : 1);
     assert_in_range(frees_until_reuse(100000), hardened() ? 9 : 1, hardened() ? 20 : 1);
 }
 
