@@ -10,6 +10,7 @@
 #include "core/block.c"
 #include "core/cache.c"
 #include "core/central.c"
+#include "core/huge.c"
 #include "core/large.c"
 #include "core/mapping.c"
 #include "core/options.c"
@@ -25,7 +26,14 @@
 #include "core/units.c"
 #include "core/usage.c"
 
-#include "modes/modes.c"
+#include "modes/extent.c"
+#include "modes/front_end.c"
+#include "modes/harden.c"
+#include "modes/profile.c"
+#include "modes/profile_file.c"
+#include "modes/quarantine.c"
+#include "modes/seal.c"
+#include "modes/tagging.c"
 
 #include "api/allocate.c"
 #include "api/arena.c"
@@ -35,4 +43,6 @@
 #include "api/shale_calls.c"
 #include "api/start.c"
 #include "api/statistics.c"
+#include "api/statistics_exit.c"
+#include "api/statistics_report.c"
 /* NOLINTEND(bugprone-suspicious-include) */

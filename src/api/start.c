@@ -27,6 +27,7 @@ NOINLINE void heap_start_now(void) {
     const bool first = counter_add(&arrivals, 1) == 1;
     settings_read_environment(first);
     counter_set(&option_values[OPTION_CPUS], os_cpu_count());
+    counter_set(&option_values[OPTION_HAS_HUGE_PAGES], os_has_huge_pages());
     if (!OS_CAN_DISABLE)
         refuse_to_disable();
     modes_start();

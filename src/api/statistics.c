@@ -117,11 +117,3 @@ size_t shale_stats(shale_statistics *statistics, size_t size) {
     memset((char *)statistics + known, 0, size - known);
     return known;
 }
-
-#ifdef SHALE_ONE_UNIT
-#include "api/statistics_exit.c"
-#include "api/statistics_report.c"
-#include "modes/profile.c"
-#include "modes/profile_file.c"
-#include "os/observing.c"
-#endif

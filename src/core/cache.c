@@ -13,14 +13,12 @@
 #ifndef BIN_MAX_BLOCKS
 #define BIN_MAX_BLOCKS 64
 #endif
-#ifndef BIN_USUAL_BYTES
-#define BIN_USUAL_BYTES (8 * KIB)
-#endif
+#define BIN_USUAL_BYTES (16 * KIB)
 #define BIN_MIN_BLOCKS 4
 
 /* In a hurried thread, a bin may be this many times deeper to refill in larger batches, or as deep
  * as the next two allow if that would keep the blocks that it flushes and then fetches again. */
-#define BIN_HURRIED_FACTOR 4
+#define BIN_HURRIED_FACTOR 16
 #define BIN_DEEP_BLOCKS (128 * BIN_MAX_BLOCKS)
 #define BIN_DEEP_BYTES MIB
 
@@ -76,16 +74,17 @@ static void set_bin(struct cache *cache, size_t size_class, void **slots, size_t
     atomic_store_explicit(&cache->ends[size_class], slots + capacity, memory_order_relaxed);
 }
 
-/* Returns the oldest blocks until `keep` are left. */
-static void flush_bin(struct cache *cache, size_t size_class, size_t keep) {
+/* Returns the oldest blocks until `keep` are left. True if they lay together in their slabs. */
+static bool flush_bin(struct cache *cache, size_t size_class, size_t keep) {
     const size_t surplus = excess(cache_bin_count(cache, size_class), keep);
     if (surplus == 0)
-        return;
+        return false;
     void **const slots = bin_slots(cache, size_class);
-    central_give(&cache->visit, size_class, slots, surplus);
+    const size_t runs = central_give(&cache->visit, size_class, slots, surplus);
     if (keep != 0)
         memmove(slots, slots + surplus, keep * sizeof *slots);
     atomic_store_explicit(&cache->tops[size_class], slots + keep, memory_order_relaxed);
+    return runs <= 1 + surplus / 8;
 }
 
 static void shrink_bin(struct cache *cache, size_t size_class, size_t capacity) {
@@ -205,11 +204,13 @@ static void make_room_in_bin(struct cache *cache, size_t size_class) {
     const size_t keep = use->flushed >= capacity ? 0 : capacity / 2;
     const size_t flushed = use->flushed + capacity - keep;
     use->flushed = (uint16_t)smaller(flushed, UINT16_MAX);
-    flush_bin(cache, size_class, keep);
-    const size_t most = smaller(usual * BIN_HURRIED_FACTOR, BIN_MAX_BLOCKS);
-    if (keep == 0 && capacity > most &&
-        (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
-        shrink_bin(cache, size_class, most);
+    const bool together = flush_bin(cache, size_class, keep);
+    const size_t most = together && cache->hurried ? usual * BIN_HURRIED_FACTOR : usual;
+    if (capacity < most)
+        grow_bin(cache, size_class, most);
+    else if (capacity > most && keep == 0 &&
+             (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
+        shrink_bin(cache, size_class, larger(most, capacity / 2));
 }
 
 /* The fast paths leave no record, so a bin counts as unused if it made no trip and holds as many

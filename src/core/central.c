@@ -160,14 +160,18 @@ size_t central_take(struct visit *visit, size_t size_class, void **end, size_t w
     return taken;
 }
 
-void central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
+size_t central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
+    size_t runs = 0;
     for (size_t done = 0; done < count;) {
         struct slab *const slab = slab_of_block(blocks[done], size_class);
         const size_t returned = slab_return_blocks(slab, blocks + done, count - done);
         settle_slab(visit, slab, (int32_t)returned, false);
         done += returned;
+        if (++runs == 2 && done == 2)
+            slab_prefetch(blocks + done, smaller(count - done, 64));
     }
     count_small_bytes(visit, 0 - count * class_size(size_class));
+    return runs;
 }
 
 static void bury_dead_in_stack(struct stack *stack) {

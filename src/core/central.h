@@ -21,8 +21,10 @@ INTERNAL unsigned central_shard(void);
 /* Stores between 1 and `wanted` blocks downwards from end[-1], and returns how many. Returns 0 only
  * if memory is refused. */
 INTERNAL size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted);
-INTERNAL void central_give(struct visit *visit, size_t size_class, void *const *blocks,
-                           size_t count);
+
+/* Returns how many runs of blocks from one slab there were. */
+INTERNAL size_t central_give(struct visit *visit, size_t size_class, void *const *blocks,
+                             size_t count);
 
 /* Passes on what is unreported. Needed before a visit is dropped. */
 INTERNAL void central_report(struct visit *visit);

@@ -10,6 +10,10 @@
  * copied again. */
 #define GROWING_MAPPING_MIN (2 * MIB)
 
+/* But a mapping cannot be retained. Once one has been freed, the program is likely to grow another
+ * block as far, and up to that size spans serve it better. */
+static counter largest_freed_mapping;
+
 /* So does any block from this size in a process that has met a limit: the gaps between such spans
  * are too small to unmap, and too large to spare. */
 #define TIGHT_MAPPING_MIN MIB
@@ -19,7 +23,8 @@ size_t large_good_size(size_t size) {
 }
 
 void *large_allocate(size_t size, size_t alignment, unsigned flags) {
-    const bool growing = (flags & ALLOCATE_GROWING) != 0 && size >= GROWING_MAPPING_MIN;
+    const bool growing = (flags & ALLOCATE_GROWING) != 0 && size >= GROWING_MAPPING_MIN &&
+                         size > counter_get(&largest_freed_mapping);
     if (size > SPAN_MAX || alignment > GRANULE ||
         (size >= TIGHT_MAPPING_MIN && counter_get(&heap_usage.refusals) != 0))
         return mapping_allocate(size, alignment, growing);
@@ -66,8 +71,11 @@ void *large_resize(void *block, size_t size, bool may_move) {
 void large_free(void *block) {
     const size_t size = span_size_at(block, ENTRY_SPAN);
     if (size == 0) {
-        if (mapping_size(block) == 0)
+        const size_t mapped = mapping_size(block);
+        if (mapped == 0)
             large_report_bad_pointer("free", block);
+        if (mapped <= SPAN_MAX && mapped > counter_get(&largest_freed_mapping))
+            counter_set(&largest_freed_mapping, mapped);
         mapping_free(block);
         return;
     }

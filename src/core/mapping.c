@@ -76,7 +76,7 @@ static void note_mapping_growth(size_t size) {
 static enum os_map_use mapping_use(bool growing) {
     const size_t setting = option(OPTION_HUGE_PAGES);
     const bool dense = setting == HUGE_PAGES_ALWAYS || (setting == HUGE_PAGES_AUTO && growing);
-    return dense && os_has_huge_pages() ? OS_MAP_DENSE : OS_MAP_SPARSE;
+    return dense && option(OPTION_HAS_HUGE_PAGES) ? OS_MAP_DENSE : OS_MAP_SPARSE;
 }
 
 void *mapping_allocate(size_t size, size_t alignment, bool growing) {

@@ -14,8 +14,9 @@ enum option {
     OPTION_MTE,
     OPTION_PROFILE, /* Whether there is a path. */
     OPTION_DISABLE,
-    OPTION_INSTRUMENTED, /* No setting: whether a mode needs to see every call. */
-    OPTION_CPUS,         /* No setting: how many the process could use at start-up. */
+    OPTION_INSTRUMENTED,   /* No setting: whether a mode needs to see every call. */
+    OPTION_CPUS,           /* No setting: how many the process could use at start-up. */
+    OPTION_HAS_HUGE_PAGES, /* No setting: whether the OS offers them. */
     OPTION_COUNT
 };
 

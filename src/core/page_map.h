@@ -49,6 +49,7 @@ struct leaf {
     struct unit_bits bits[LEAF_WORDS];
     _Atomic uint8_t hints[VIEW_COUNT][HINT_COUNT];
     _Atomic bool reserved[LEAF_SIZE / GRANULE]; /* Whether the span layer has the granule. */
+    _Atomic bool huge[LEAF_SIZE / GRANULE];     /* See core/huge.c. */
     uintptr_t base;
     _Atomic(struct leaf *) next; /* The list of all leaves, oldest first. */
 };

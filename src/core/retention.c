@@ -1,6 +1,6 @@
-/* The heap may keep RETAIN_BASE, half as much as is in use, and what the program has earned by
- * needing memory again soon after it was purged. The bound applies to free spans and, separately,
- * to the free space inside slabs. What then lies unused for a whole period is halved.
+/* The heap may keep RETAIN_BASE, as much as is in use, and twice what the program has needed again
+ * soon after it was purged, which is what it has earned. The bound applies to free spans and,
+ * separately, to the free space inside slabs. What then lies unused for a whole period is halved.
  *
  * Threads update these figures without agreeing. A lost update only shifts a purge. */
 #include "core/retention.h"
@@ -13,9 +13,9 @@
 #include "os/os.h"
 
 #ifndef RETAIN_BASE
-#define RETAIN_BASE (4 * MIB)
+#define RETAIN_BASE (8 * MIB)
 #endif
-#define PERIOD_MILLISECONDS 4000
+#define PERIOD_MILLISECONDS 8000
 #define BACKGROUND_PERIOD_MILLISECONDS 500
 
 static struct {
@@ -52,7 +52,7 @@ static void learn_from_regrowth(void) {
     const size_t purged = counter_get(&retention.purged);
     const size_t wasted = smaller(regrown, purged);
     if (wasted != 0 && counter_replace(&retention.purged, purged, purged - wasted))
-        counter_add(&retention.earned, wasted);
+        counter_add(&retention.earned, 2 * wasted);
 }
 
 /* Lowers a running minimum, though not for every small step: all threads read this cache line. */
@@ -79,7 +79,7 @@ static void forget_with_time(const struct heap_state *heap) {
     counter_set(&retention.purged, counter_get(&retention.purged) >> halvings);
     if (option(OPTION_RETAIN) == 0 || option(OPTION_BACKGROUND_PURGE)) {
         const size_t idle = excess(smaller(counter_get(&retention.least_retained), heap->retained),
-                                   RETAIN_BASE + heap->in_use / 8);
+                                   RETAIN_BASE / 2 + heap->in_use / 8);
         note_purged(span_purge(idle - (idle >> halvings)));
     }
     counter_set(&retention.least_retained, usage_retained());
@@ -104,7 +104,7 @@ void retention_check(void) {
     learn_from_regrowth();
     const size_t fixed = option(OPTION_RETAIN);
     const size_t bound =
-        fixed != 0 ? fixed - 1 : RETAIN_BASE + heap.in_use / 2 + counter_get(&retention.earned);
+        fixed != 0 ? fixed - 1 : RETAIN_BASE + heap.in_use + counter_get(&retention.earned);
     sweep_sparse_slabs(&heap, bound);
     const size_t retained = usage_retained();
     if (retained > bound)

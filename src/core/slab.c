@@ -80,6 +80,17 @@ struct slab *slab_of_block(const void *block, size_t size_class) {
     report_misuse("double free", block, class_size(size_class));
 }
 
+void slab_prefetch(void *const *blocks, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        const uint32_t entry = entry_of(blocks[index]);
+        if (entry_kind(entry) == ENTRY_SLAB) {
+            const char *const slab = pool_at(&slab_pool, entry_value(entry));
+            for (size_t offset = 0; offset < sizeof(struct slab); offset += CACHE_LINE)
+                PREFETCH(slab + offset);
+        }
+    }
+}
+
 /* An offset in a slab times the reciprocal has the block's index from bit 48, and something in
  * these bits unless the offset is the start of that block. */
 #define PRODUCT_REMAINDER ((uint64_t)0xffff << 32)
@@ -197,7 +208,8 @@ size_t slab_return_blocks(struct slab *slab, void *const *blocks, size_t count) 
         do {
             products |= offset * reciprocal;
             bits |= (uint64_t)1 << block_index(offset, reciprocal);
-        } while (++done < count &&
+            done++;
+        } while (done < count &&
                  (offset = (uintptr_t)blocks[done] - (base + word_offset)) < word_extent);
         if (UNLIKELY((products & PRODUCT_REMAINDER) != 0 ||
                      (done - first > 1 && count_bits(bits) != done - first)))

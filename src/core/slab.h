@@ -77,6 +77,9 @@ INTERNAL void slab_release_units(char *base, size_t size);
 /* The slab that a block of this class lies in. Stops the program if there is none. */
 INTERNAL struct slab *slab_of_block(const void *block, size_t size_class);
 
+/* Starts loading the descriptors of some blocks, which atomic updates would wait for one by one. */
+INTERNAL void slab_prefetch(void *const *blocks, size_t count);
+
 /* Whether the address is the start of one of the slab's blocks, and whether that block's bit is
  * set. A block in a thread's cache does not count as free. */
 INTERNAL bool slab_has_block_at(const struct slab *slab, const void *address);

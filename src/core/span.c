@@ -1,6 +1,6 @@
 #include "core/span.h"
 
-#include "core/options.h"
+#include "core/huge.h"
 #include "core/report.h"
 #include "core/units.h"
 #include "core/usage.h"
@@ -10,10 +10,6 @@
 #endif
 #define RESERVATION_MAX (1024 * MIB)
 #define COMMIT_STEP_MIN (128 * KIB)
-
-/* Huge pages begin once slabs hold this much, and only a span this small brings one in. */
-#define HUGE_PAGES_FROM (4 * MIB)
-#define HUGE_PAGES_SPAN_MAX (512 * KIB)
 
 static void publish_reservation(char *start, size_t size) {
     counter_add(&heap_usage.reserved, size);
@@ -83,18 +79,6 @@ static bool make_resident(struct units units) {
     return true;
 }
 
-/* Slabs are filled, but a large block may never be. So long as slabs are most of the heap, the
- * lesser large blocks share their huge pages, which bounds what those can waste. */
-static bool wants_huge_page(struct units units) {
-    const size_t setting = option(OPTION_HUGE_PAGES);
-    if (setting == HUGE_PAGES_NEVER || !os_has_huge_pages())
-        return false;
-    const size_t slabs = counter_get_or_zero(&heap_usage.slabs);
-    return setting == HUGE_PAGES_ALWAYS ||
-           (units_size(units) <= HUGE_PAGES_SPAN_MAX && slabs >= HUGE_PAGES_FROM &&
-            slabs >= counter_get_or_zero(&heap_usage.spans) / 2);
-}
-
 /* Makes held units resident, and with them the free ones up to `end`, which are then let go. Any
  * untouched granule among them becomes a huge page if `huge` is set. */
 static bool advance_to(struct units units, size_t end, bool huge) {
@@ -109,7 +93,7 @@ static bool advance_to(struct units units, size_t end, bool huge) {
             untouched |= (uint64_t)1 << (unit - first) / GRANULE_UNITS;
     const bool made = make_resident((struct units){units.leaf, units.first, end});
     for (; made && untouched != 0; untouched &= untouched - 1)
-        os_populate_huge(unit_address(units.leaf, first + lowest_bit(untouched) * GRANULE_UNITS));
+        huge_make(units.leaf, first + lowest_bit(untouched) * GRANULE_UNITS, true);
     if (end > units.end)
         units_release(ahead);
     return made;
@@ -121,7 +105,7 @@ static counter huge_pages_under_way;
 
 static bool advance_by_huge_pages(struct units units) {
     const size_t end = round_up(units.end, GRANULE_UNITS);
-    if (units.first > end - GRANULE_UNITS || !wants_huge_page(units))
+    if (units.first > end - GRANULE_UNITS || !huge_suits_span(units_size(units)))
         return false;
     const size_t allowed = 2 + counter_get(&heap_usage.footprint) / (32 * GRANULE);
     const bool made =
@@ -139,6 +123,35 @@ static bool advance_by_step(struct units units) {
     return advance_to(units, round_up(units.end, step), false);
 }
 
+/* Brings in the free units of a granule that is in use. Returns whether it is then all resident. */
+static bool fill_granule(struct units granule) {
+    for (size_t word = granule.first / 64; word < granule.end / 64; word++) {
+        uint64_t absent = ~units_word_with(granule.leaf, word, UNIT_RESIDENT);
+        while (absent != 0) {
+            const struct run run = take_lowest_run(&absent);
+            const size_t first = word * 64 + run.first;
+            const struct units units = {granule.leaf, first, first + run.count};
+            if (!units_claim(units))
+                return false;
+            const bool made = make_resident(units);
+            units_release(units);
+            if (!made)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* A dense heap also wants huge pages under the memory that it had before, or has purged in part.
+ * The holes of such a granule are filled only if the heap had to grow into it anyway. */
+static void mend_granule(struct units units, bool grew) {
+    const size_t first = round_down(units.end - 1, GRANULE_UNITS);
+    const struct units granule = {units.leaf, first, first + GRANULE_UNITS};
+    if (!huge_covers(units.leaf, first) && huge_suits_span(units_size(units)) &&
+        (grew ? fill_granule(granule) : units_size_with(granule, UNIT_RESIDENT) == GRANULE))
+        huge_make(units.leaf, first, false);
+}
+
 static void zero_written_units(struct units units) {
     for (size_t word = units.first / 64; word * 64 < units.end; word++) {
         uint64_t written = units_word_with(units.leaf, word, UNIT_WRITTEN) &
@@ -153,12 +166,15 @@ static void zero_written_units(struct units units) {
 /* Puts units that were just claimed to use, or else lets them go. */
 static void *use_units(struct units units, bool zeroed) {
     const size_t size = units_size(units);
-    if (units_size_with(units, UNIT_RESIDENT) != size && !advance_by_huge_pages(units) &&
-        !advance_by_step(units) && !make_resident(units)) {
+    const bool grows = units_size_with(units, UNIT_RESIDENT) != size;
+    if (grows && !advance_by_huge_pages(units) && !advance_by_step(units) &&
+        !make_resident(units)) {
         units_release(units);
         return NULL;
     }
     counter_add(&heap_usage.spans, size);
+    mend_granule(units, grows);
+    huge_make_where_filled(units);
     if (zeroed)
         zero_written_units(units);
     units_mark(units, UNIT_WRITTEN);

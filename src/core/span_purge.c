@@ -1,11 +1,12 @@
 #include "core/span_purge.h"
 
-#include "core/units.h"
+#include "core/huge.h"
 #include "core/usage.h"
 
 static size_t forget_resident(struct units units) {
     const size_t size = units_size_with(units, UNIT_RESIDENT);
     units_unmark(units, UNIT_RESIDENT);
+    huge_note_purge(units);
     usage_refund(size);
     return size;
 }

@@ -22,6 +22,7 @@ void *memset(void *to, int byte, size_t size);
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define MAYBE_UNUSED __attribute__((unused))
+#define PREFETCH(address) __builtin_prefetch(address, 1)
 
 /* Makes the compiler compute the variable here, not fold it into a longer sequence later. */
 #define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
@@ -43,6 +44,7 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 #define ALWAYS_INLINE static __forceinline
 #define NOINLINE __declspec(noinline)
 #define MAYBE_UNUSED
+#define PREFETCH(address) (void)(address)
 #define KEEP_IN_REGISTER(variable) (void)(variable)
 
 ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {

@@ -7,7 +7,7 @@
 
 enum os_call {
     OS_CALL_MAP,    /* os_reserve, os_map and os_remap. */
-    OS_CALL_COMMIT, /* os_commit and os_populate_huge. */
+    OS_CALL_COMMIT, /* os_commit and os_make_huge. */
     OS_CALL_PURGE,  /* os_purge and os_discard. */
     OS_CALL_UNMAP,  /* os_unreserve and os_unmap. */
     OS_CALL_KINDS

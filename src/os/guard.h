@@ -11,13 +11,6 @@ INTERNAL uint64_t os_random(void);
  * leave some of the pages changed. */
 INTERNAL bool os_set_accessible(void *address, size_t size, bool accessible);
 
-/* A hint that the address, which need not be valid, will soon be read. */
-#if defined(__GNUC__) || defined(__clang__)
-#define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address) ((void)(address))
-#endif
-
 /* glibc picks a memcmp with the processor's widest vectors. Others may go a byte at a time. */
 #ifdef __GLIBC__
 #define OS_HAS_FAST_MEMCMP true

@@ -5,10 +5,13 @@
 #include "os/linux.h"
 #include "os/tags.h"
 
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #define READ_WRITE (PROT_READ | PROT_WRITE | tags_protection())
+
+#define ADVICE_COLLAPSE 25 /* MADV_COLLAPSE, from Linux 6.1. */
 
 static long advise(void *address, size_t size, int advice) {
     return linux_call(SYS_madvise, (uintptr_t)address, size, (uintptr_t)advice, 0, 0);
@@ -67,18 +70,36 @@ bool os_commit(void *address, size_t size) {
     return true;
 }
 
-/* With larger base pages a huge page is 32 MiB or more, too coarse to be lean. */
-bool os_has_huge_pages(void) {
-    return os_page_size() == 4096;
+/* Whether the administrator has set the mode to "never", which MADV_COLLAPSE would override. */
+static bool huge_pages_are_forbidden(void) {
+    static const char path[] = "/sys/kernel/mm/transparent_hugepage/enabled";
+    const long file =
+        linux_call(SYS_openat, (uintptr_t)AT_FDCWD, (uintptr_t)path, O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return false;
+    char text[64] = {0};
+    linux_call(SYS_read, (uintptr_t)file, (uintptr_t)text, sizeof text - 1, 0, 0);
+    linux_call(SYS_close, (uintptr_t)file, 0, 0, 0, 0);
+    for (const char *next = text; *next != '\0'; next++)
+        if (next[0] == '[' && next[1] == 'n')
+            return true;
+    return false;
 }
 
-/* The range is eligible only for the moment of the fault. The huge page stays, but khugepaged
- * cannot regrow it after a purge, and the mapping merges with its neighbours again. */
-void os_populate_huge(void *address) {
+/* With larger base pages a huge page is 32 MiB or more, too coarse to be lean. */
+bool os_has_huge_pages(void) {
+    return os_page_size() == 4096 && !huge_pages_are_forbidden();
+}
+
+/* The range is eligible only for the moment of the fault or the collapse. The huge page stays, but
+ * khugepaged cannot regrow it after a purge, and the mapping merges with its neighbours again. */
+void os_make_huge(void *address, bool untouched) {
     os_count(OS_CALL_COMMIT);
     if (advise(address, OS_HUGE_PAGE_SIZE, MADV_HUGEPAGE) != 0)
         return;
-    *(volatile char *)address = 0;
+    if (untouched)
+        *(volatile char *)address = 0;
+    advise(address, OS_HUGE_PAGE_SIZE, ADVICE_COLLAPSE);
     advise(address, OS_HUGE_PAGE_SIZE, MADV_NOHUGEPAGE);
 }
 

@@ -22,9 +22,12 @@ INTERNAL void *os_reserve(size_t size, size_t alignment);
  * which keep their contents. The range may cross reservations that adjoin. */
 INTERNAL bool os_commit(void *address, size_t size);
 
-/* Backs one committed, aligned, unused OS_HUGE_PAGE_SIZE range with a huge page, at once. The OS
- * must never rebuild that page after a part of it is purged. */
-INTERNAL void os_populate_huge(void *address);
+/* Backs one committed, aligned OS_HUGE_PAGE_SIZE range with a huge page, at once, if it can. Other
+ * threads may be using the range, unless it is `untouched`. The OS must never rebuild that page
+ * after a part of it is purged. */
+INTERNAL void os_make_huge(void *address, bool untouched);
+
+/* Slow: asked once, at start-up. */
 INTERNAL bool os_has_huge_pages(void);
 
 enum os_purged {

@@ -79,7 +79,8 @@ bool os_has_huge_pages(void) {
     return false;
 }
 
-void os_populate_huge(void *address) {
+void os_make_huge(void *address, bool untouched) {
+    (void)untouched;
     (void)address;
 }
 

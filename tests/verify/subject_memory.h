@@ -17,11 +17,12 @@ bool os_has_huge_pages(void) {
     return model.page_size == 4096;
 }
 
-void os_populate_huge(void *address) {
+void os_make_huge(void *address, bool untouched) {
     scheduler_point();
     CHECK("OS contract", (uintptr_t)address % OS_HUGE_PAGE_SIZE == 0 &&
                              model_is_committed(address, OS_HUGE_PAGE_SIZE));
-    *(volatile char *)address = 0;
+    if (untouched)
+        *(volatile char *)address = 0;
 }
 
 enum os_purged os_purge(void *address, size_t size) {

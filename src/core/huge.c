@@ -1,0 +1,70 @@
+/* A granule's `huge` flag only saves system calls, so it is relaxed. A purge that races with
+ * huge_make can be undone by it, which leaves at most that granule resident until its next use. */
+#include "core/huge.h"
+
+#include "core/options.h"
+#include "core/usage.h"
+
+/* Huge pages begin once slabs hold this much, and only a span this small brings one in. */
+#define HUGE_PAGES_FROM (4 * MIB)
+#define HUGE_PAGES_SPAN_MAX (512 * KIB)
+
+static bool huge_pages_allowed(void) {
+    return option(OPTION_HUGE_PAGES) != HUGE_PAGES_NEVER && option(OPTION_HAS_HUGE_PAGES);
+}
+
+/* Slabs are filled, but a large block may never be. So long as well-filled slabs are most of the
+ * heap, the lesser large blocks share their huge pages, which bounds what those can waste. */
+bool huge_suits_span(size_t size) {
+    const size_t slabs = counter_get_or_zero(&heap_usage.slabs);
+    const size_t small = counter_get_or_zero(&heap_usage.small);
+    const bool dense = size <= HUGE_PAGES_SPAN_MAX && slabs >= HUGE_PAGES_FROM &&
+                       small >= counter_get_or_zero(&heap_usage.spans) / 2;
+    return (dense || option(OPTION_HUGE_PAGES) == HUGE_PAGES_ALWAYS) && huge_pages_allowed();
+}
+
+bool huge_covers(struct leaf *leaf, size_t unit) {
+    return atomic_load_explicit(&leaf->huge[unit / GRANULE_UNITS], memory_order_relaxed);
+}
+
+void huge_make(struct leaf *leaf, size_t unit, bool untouched) {
+    if (!atomic_exchange_explicit(&leaf->huge[unit / GRANULE_UNITS], true, memory_order_relaxed))
+        os_make_huge(unit_address(leaf, round_down(unit, GRANULE_UNITS)), untouched);
+}
+
+static bool page_is_zero(const char *page) {
+    for (size_t offset = 0; offset < 4 * KIB; offset += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, page + offset, sizeof word);
+        if (word != 0)
+            return false;
+    }
+    return true;
+}
+
+/* A page that was never touched reads as zero, and reading it takes no memory. The sample's stride
+ * is odd so that it does not fall in step with a program's own. */
+static bool granule_was_filled(const char *granule) {
+    for (size_t page = 19; page < GRANULE / (4 * KIB); page += 61)
+        if (page_is_zero(granule + page * 4 * KIB))
+            return false;
+    return true;
+}
+
+void huge_make_where_filled(struct units units) {
+    for (size_t unit = round_up(units.first, GRANULE_UNITS);
+         unit + GRANULE_UNITS <= units.end && huge_pages_allowed(); unit += GRANULE_UNITS) {
+        const struct units granule = {units.leaf, unit, unit + GRANULE_UNITS};
+        if (huge_covers(units.leaf, unit) || units_size_with(granule, UNIT_WRITTEN) != GRANULE)
+            continue;
+        if (!granule_was_filled(units_address(granule)))
+            return;
+        huge_make(units.leaf, unit, false);
+    }
+}
+
+void huge_note_purge(struct units units) {
+    for (size_t unit = round_down(units.first, GRANULE_UNITS); unit < units.end;
+         unit += GRANULE_UNITS)
+        atomic_store_explicit(&units.leaf->huge[unit / GRANULE_UNITS], false, memory_order_relaxed);
+}
