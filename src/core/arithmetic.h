@@ -46,7 +46,7 @@ static inline size_t saturating_product(size_t a, size_t b) {
 
 /* Bits [first, first + count), where 1 <= count and first + count <= 64. */
 static inline uint64_t bit_run(size_t first, size_t count) {
-    return UINT64_MAX >> (64 - count) << first;
+    return UINT64_MAX >> (64 - count) % 64 << first;
 }
 
 static inline unsigned trailing_ones(uint64_t word) {

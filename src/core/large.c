@@ -81,8 +81,8 @@ void large_free(void *block) {
     }
     /* A swap, so that of two threads that free the block at once, one is caught. */
     uint32_t entry = make_entry(ENTRY_SPAN, size / UNIT);
-    if (!atomic_compare_exchange_strong_explicit(&leaf_of(block)->entries[unit_of(block)], &entry,
-                                                 make_entry(ENTRY_NONE, size / UNIT),
+    if (!atomic_compare_exchange_strong_explicit(&known_leaf_of(block)->entries[unit_of(block)],
+                                                 &entry, make_entry(ENTRY_NONE, size / UNIT),
                                                  memory_order_relaxed, memory_order_relaxed))
         report_misuse("double free", block, size);
     span_free(block, size);

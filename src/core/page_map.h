@@ -65,16 +65,24 @@ struct page_map_root {
 
 INTERNAL struct page_map_root page_map_root;
 
-static inline struct leaf *leaf_at_distance(uintptr_t distance) {
-    return distance == 0 ? NULL : (struct leaf *)((uintptr_t)&page_map_root + distance);
+static inline uintptr_t distance_to_leaf(const void *address) {
+    return atomic_load_explicit(&page_map_root.slots[(uintptr_t)address >> LEAF_SHIFT],
+                                memory_order_acquire);
+}
+
+/* For an address that is known to have one. */
+static inline struct leaf *known_leaf_of(const void *address) {
+    return (struct leaf *)((uintptr_t)&page_map_root + distance_to_leaf(address));
+}
+
+ALWAYS_INLINE bool is_below_address_limit(const void *address) {
+    return (uintptr_t)address >> LEAF_SHIFT < ROOT_SLOTS;
 }
 
 /* Safe for any address; NULL if it has no leaf. */
 static inline struct leaf *leaf_of(const void *address) {
-    const uintptr_t slot = (uintptr_t)address >> LEAF_SHIFT;
-    if (UNLIKELY(slot >= ROOT_SLOTS))
-        return NULL;
-    return leaf_at_distance(atomic_load_explicit(&page_map_root.slots[slot], memory_order_acquire));
+    const uintptr_t distance = is_below_address_limit(address) ? distance_to_leaf(address) : 0;
+    return distance == 0 ? NULL : (struct leaf *)((uintptr_t)&page_map_root + distance);
 }
 
 ALWAYS_INLINE size_t unit_of(const void *address) {
@@ -83,10 +91,6 @@ ALWAYS_INLINE size_t unit_of(const void *address) {
 
 static inline char *unit_address(const struct leaf *leaf, size_t unit) {
     return (char *)(leaf->base + unit * UNIT);
-}
-
-ALWAYS_INLINE bool is_below_address_limit(const void *address) {
-    return (uintptr_t)address >> LEAF_SHIFT < ROOT_SLOTS;
 }
 
 /* The size class of the slab that holds an address below the limit, or 0. */
@@ -125,7 +129,7 @@ static inline uint32_t entry_of(const void *address) {
 
 /* The address must have a leaf. */
 static inline void set_entry(const void *address, uint32_t entry) {
-    atomic_store_explicit(&leaf_of(address)->entries[unit_of(address)], entry,
+    atomic_store_explicit(&known_leaf_of(address)->entries[unit_of(address)], entry,
                           memory_order_relaxed);
 }
 

@@ -26,7 +26,7 @@ static size_t units_for_class(size_t size_class) {
 }
 
 static void describe_units(char *base, size_t size, size_t size_class, uint32_t entry) {
-    struct leaf *const leaf = leaf_of(base);
+    struct leaf *const leaf = known_leaf_of(base);
     for (size_t unit = unit_of(base); unit < unit_of(base) + size / UNIT; unit++) {
         leaf->classes[unit] = (uint8_t)size_class;
         atomic_store_explicit(&leaf->entries[unit], entry, memory_order_relaxed);

@@ -23,7 +23,7 @@ struct units {
 enum unit_state { UNIT_COMMITTED, UNIT_RESIDENT, UNIT_WRITTEN };
 
 static inline struct units units_at(const void *address, size_t size) {
-    return (struct units){leaf_of(address), unit_of(address), unit_of(address) + size / UNIT};
+    return (struct units){known_leaf_of(address), unit_of(address), unit_of(address) + size / UNIT};
 }
 
 static inline char *units_address(struct units units) {
