@@ -25,6 +25,15 @@ static void publish_reservation(char *start, size_t size) {
     }
 }
 
+/* Address space with its leaves, or NULL. */
+static char *reserve_with_leaves(size_t size) {
+    char *const start = os_reserve(size, GRANULE);
+    if (start == NULL || (provide_leaf(start) != NULL && provide_leaf(start + size - 1) != NULL))
+        return start;
+    os_unmap(start, size);
+    return NULL;
+}
+
 /* Counts reservations, so that of the threads that found the heap full together, one grows it. */
 static counter reservation_count;
 
@@ -38,15 +47,11 @@ static bool add_reservation(size_t needed, size_t seen) {
         clamp(counter_get(&heap_usage.reserved) / 4, RESERVATION_MIN, RESERVATION_MAX);
     size_t size = larger(least, round_up(usual, GRANULE));
     char *start;
-    while ((start = os_reserve(size, GRANULE)) == NULL) {
+    while ((start = reserve_with_leaves(size)) == NULL) {
         counter_add(&heap_usage.refusals, 1);
         if (size == least)
             return counter_get(&reservation_count) != seen;
         size = larger(least, round_down(size / 2, GRANULE));
-    }
-    if (provide_leaf(start) == NULL || provide_leaf(start + size - 1) == NULL) {
-        os_unmap(start, size);
-        return false;
     }
     if (counter_replace(&reservation_count, seen, seen + 1))
         publish_reservation(start, size);

@@ -67,15 +67,33 @@ static struct code_module find_code_module(uintptr_t instruction) {
     return dl_iterate_phdr(visit_code_module, &found) != 0 ? found : (struct code_module){0};
 }
 
+/* Mapped on first use, so that a process that is not profiled keeps the address space. NULL if the
+ * OS refuses. */
+static _Atomic uint64_t *known_rules(void) {
+    static _Atomic(_Atomic uint64_t *) table;
+    const size_t size = 2 * sizeof(uint64_t) << KNOWN_RULE_BITS;
+    _Atomic uint64_t *present = atomic_load_explicit(&table, memory_order_acquire);
+    if (present != NULL)
+        return present;
+    _Atomic uint64_t *const made = os_map(size, os_page_size(), OS_MAP_SPARSE, false);
+    if (made == NULL || atomic_compare_exchange_strong_explicit(
+                            &table, &present, made, memory_order_acq_rel, memory_order_acquire))
+        return made;
+    os_unmap((void *)made, size);
+    return present;
+}
+
 /* Rules already worked out. A slot holds the rule and its key XOR the rule, so one that two threads
  * wrote at once matches no key. The key tells apart modules loaded in turn at one address. */
 static union frame_rule known_rule_at(const struct code_module *module, uintptr_t instruction) {
-    static _Atomic uint64_t known[1 << KNOWN_RULE_BITS][2];
+    _Atomic uint64_t *const known = known_rules();
+    if (known == NULL)
+        return frame_rule_at(module->index, instruction);
     const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t layout;
     memcpy(&layout, module->index + 4, sizeof layout);
     const uint64_t key = (instruction + (layout + (uintptr_t)module->index) * odd) * odd;
-    _Atomic uint64_t *const slot = known[key >> (64 - KNOWN_RULE_BITS)];
+    _Atomic uint64_t *const slot = known + 2 * (key >> (64 - KNOWN_RULE_BITS));
     union frame_rule rule = {.packed = atomic_load_explicit(&slot[0], memory_order_relaxed)};
     if (atomic_load_explicit(&slot[1], memory_order_relaxed) != (key ^ rule.packed)) {
         rule = frame_rule_at(module->index, instruction);

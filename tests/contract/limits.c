@@ -6,12 +6,17 @@
 
 #include <errno.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/personality.h>
 
 static int limited_resource;
 static size_t limit_bytes;
 
+/* A heap that happens to cross a 4 GiB boundary needs a second leaf of the page map. That case has
+ * a test of its own, so the others ask for the same layout every time. */
 static void apply_limit(void) {
+    (void)personality(ADDR_NO_RANDOMIZE);
     const struct rlimit limit = {limit_bytes, limit_bytes};
     REQUIRE(setrlimit(limited_resource, &limit) == 0);
 }
@@ -65,6 +70,38 @@ TEST(nearly_reaches_glibc_under_an_address_limit) {
 
 TEST(nearly_reaches_glibc_under_a_data_limit) {
     compare_reach(RLIMIT_DATA);
+}
+
+/* Takes the address space down to ROOM MiB above a boundary, and prints the reach with 28 MiB more
+ * allowed, beside the 4 MiB that the heap starts with. */
+static void print_reach_across_a_boundary(void) {
+    prove_allocator();
+    const char *room = getenv("ROOM");
+    REQUIRE(room != NULL);
+    const int flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    char *const filler = mmap(NULL, 8192 * MIB, PROT_NONE, flags, -1, 0);
+    REQUIRE(filler != MAP_FAILED);
+    const size_t to_boundary = 4096 * MIB - (uintptr_t)filler % (4096 * MIB);
+    REQUIRE(munmap(filler, to_boundary + strtoul(room, NULL, 10) * MIB) == 0);
+    FILE *const statm = fopen("/proc/self/statm", "r");
+    char pages[64];
+    REQUIRE(statm != NULL && fgets(pages, sizeof pages, statm) != NULL && fclose(statm) == 0);
+    limited_resource = RLIMIT_AS;
+    limit_bytes = strtoul(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) + 28 * MIB;
+    apply_limit();
+    printf("%zu\n", reach(4000));
+}
+
+TEST(a_limit_is_reached_wherever_the_heap_lies) {
+    for (int room = 0; room <= 28; room += 2) {
+        char variable[32];
+        (void)snprintf(variable, sizeof variable, "ROOM=%d", room);
+        const size_t reached = assert_success(
+            run_scene((struct launch){"print_reach_across_a_boundary", {variable}, NULL}));
+        printf("%s: %zu KiB\n", variable, reached / KIB);
+        /* Two new leaves and a granule may be lost, and the blocks are rounded up to 4096. */
+        assert_in_range(reached, 27 * MIB, 32 * MIB);
+    }
 }
 
 static void change_sizes(void) {
@@ -190,11 +227,13 @@ TEST(proc_and_sys_may_be_missing) {
 
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(print_reach), SCENE(change_sizes), SCENE(sandboxed),
-                                   SCENE(without_proc_and_sys)};
+                                   SCENE(without_proc_and_sys),
+                                   SCENE(print_reach_across_a_boundary)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         shale_only_test(nearly_reaches_glibc_under_an_address_limit),
         shale_only_test(nearly_reaches_glibc_under_a_data_limit),
+        shale_only_test(a_limit_is_reached_wherever_the_heap_lies),
         shale_only_test(memory_freed_in_one_size_serves_any_other),
         cmocka_unit_test(any_system_call_may_fail),
         shale_only_test(only_the_listed_system_calls_follow_start_up),

@@ -76,13 +76,13 @@ TEST(large_blocks_are_counted_exactly) {
 }
 
 TEST(freed_memory_is_cached_or_retained_until_a_trim) {
-    allocate_all(256);
+    allocate_all(1024);
     free_all();
     const shale_statistics freed = measure();
     const size_t released = shale_trim();
     const shale_statistics trimmed = measure();
-    assert_true(freed.classes[row_for(&freed, 256)].cached_blocks > 0);
-    assert_true(freed.cached_bytes >= 256 && freed.retained_bytes >= MIB);
+    assert_true(freed.classes[row_for(&freed, 1024)].cached_blocks > 0);
+    assert_true(freed.cached_bytes >= 1024 && freed.retained_bytes >= MIB);
     assert_int_equal(trimmed.cached_bytes, 0);
     assert_int_equal(trimmed.retained_bytes, 0);
     assert_true(released >= freed.retained_bytes);
