@@ -22,9 +22,11 @@
 #define BIN_DEEP_BLOCKS (128 * BIN_MAX_BLOCKS)
 #define BIN_DEEP_BYTES MIB
 
-/* However much the sleepers hold, every bin may have the first, and all together the second. */
+/* However much the sleepers hold, every bin may have the first. All together may have the second,
+ * or the third once the thread has worked for a whole review. */
 #define BIN_FREE_BYTES (2 * KIB)
-#define THREAD_FREE_BYTES (48 * KIB)
+#define NEW_THREAD_BYTES (16 * KIB)
+#define THREAD_FREE_BYTES (64 * KIB)
 
 #define THREAD_MAX_BYTES (2 * MIB)
 #define GRANT_STEP (32 * KIB)
@@ -136,11 +138,12 @@ static size_t process_budget(void) {
 
 static bool afford_capacity(struct cache *cache, size_t extra) {
     const size_t total = cache->capacity_bytes + extra;
+    if (cache->trips < TRIPS_PER_REVIEW)
+        return total <= NEW_THREAD_BYTES;
     const size_t lacking = round_up(excess(total, THREAD_FREE_BYTES + cache->granted), GRANT_STEP);
     if (lacking == 0)
         return true;
-    if (cache->trips < TRIPS_PER_REVIEW || total > THREAD_MAX_BYTES ||
-        counter_get(&granted_to_all) + lacking > process_budget())
+    if (total > THREAD_MAX_BYTES || counter_get(&granted_to_all) + lacking > process_budget())
         return false;
     counter_add(&granted_to_all, lacking);
     cache->granted += lacking;

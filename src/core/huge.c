@@ -13,6 +13,12 @@ static bool huge_pages_allowed(void) {
     return option(OPTION_HUGE_PAGES) != HUGE_PAGES_NEVER && option(OPTION_HAS_HUGE_PAGES);
 }
 
+/* Most of a new huge page is free. A fixed bound with no room for it would purge it at once. */
+static bool may_retain_granule(void) {
+    const size_t fixed = option(OPTION_RETAIN);
+    return fixed == 0 || usage_retained() + GRANULE < fixed;
+}
+
 /* Slabs are filled, but a large block may never be. So long as well-filled slabs are most of the
  * heap, the lesser large blocks share their huge pages, which bounds what those can waste. */
 bool huge_suits_span(size_t size) {
@@ -20,7 +26,8 @@ bool huge_suits_span(size_t size) {
     const size_t small = counter_get_or_zero(&heap_usage.small);
     const bool dense = size <= HUGE_PAGES_SPAN_MAX && slabs >= HUGE_PAGES_FROM &&
                        small >= counter_get_or_zero(&heap_usage.spans) / 2;
-    return (dense || option(OPTION_HUGE_PAGES) == HUGE_PAGES_ALWAYS) && huge_pages_allowed();
+    return (dense || option(OPTION_HUGE_PAGES) == HUGE_PAGES_ALWAYS) && huge_pages_allowed() &&
+           may_retain_granule();
 }
 
 bool huge_covers(struct leaf *leaf, size_t unit) {

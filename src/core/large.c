@@ -14,9 +14,12 @@
  * block as far, and up to that size spans serve it better. */
 static counter largest_freed_mapping;
 
-/* So does any block from this size in a process that has met a limit: the gaps between such spans
- * are too small to unmap, and too large to spare. */
+/* A block from this size also gets a mapping in a process that has met a limit: the gaps between
+ * such spans are too small to unmap, and too large to spare. */
 #define TIGHT_MAPPING_MIN MIB
+
+/* Clearing a reused span makes all of it resident, though the program may barely touch it. */
+#define ZEROED_SPAN_MAX (32 * MIB)
 
 size_t large_good_size(size_t size) {
     return size > SPAN_MAX ? mapping_good_size(size) : round_up(larger(size, 1), UNIT);
@@ -26,6 +29,7 @@ void *large_allocate(size_t size, size_t alignment, unsigned flags) {
     const bool growing = (flags & ALLOCATE_GROWING) != 0 && size >= GROWING_MAPPING_MIN &&
                          size > counter_get(&largest_freed_mapping);
     if (size > SPAN_MAX || alignment > GRANULE ||
+        (size > ZEROED_SPAN_MAX && (flags & ALLOCATE_ZEROED) != 0) ||
         (size >= TIGHT_MAPPING_MIN && counter_get(&heap_usage.refusals) != 0))
         return mapping_allocate(size, alignment, growing);
     const size_t span_size = large_good_size(size);

@@ -24,8 +24,7 @@ ALWAYS_INLINE void *hand_out(char *block, size_t capacity, size_t size, unsigned
 
 /* Room to grow into amortises realloc in small steps. Small classes have it already. */
 static size_t with_room_to_grow(size_t needed) {
-    return needed <= SMALL_MAX || needed > ADDRESS_LIMIT ? needed
-                                                         : needed + smaller(needed / 8, GRANULE);
+    return needed <= SMALL_MAX || needed > ADDRESS_LIMIT ? needed : block_size_with_room(needed);
 }
 
 /* Under a checker, blocks bypass the cache, whose stale slots would make a leak look reachable. */

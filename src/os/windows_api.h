@@ -102,7 +102,6 @@ KERNEL32 int GetModuleHandleExW(windows_dword flags, const void *name_or_address
  * (.CRT$XLA to .CRT$XLZ), and before the module's entry point. `name` must begin with shale_, since
  * Microsoft's linker can be told to keep only an external symbol. */
 
-#define WINDOWS_PROCESS_DETACH 0UL
 #define WINDOWS_PROCESS_ATTACH 1UL
 #define WINDOWS_THREAD_DETACH 3UL
 

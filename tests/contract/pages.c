@@ -19,6 +19,17 @@ TEST(calloc_leaves_fresh_memory_untouched) {
     }
 }
 
+TEST(a_very_large_calloc_stays_barely_resident_when_repeated) {
+    const size_t before = resident_bytes();
+    for (int round = 0; round < 8; round++) {
+        char *block = calloc(1, 48 * MIB);
+        assert_non_null(block);
+        block[0] = 1;
+        assert_in_range(resident_bytes(), 0, before + 5 * MIB);
+        free(block);
+    }
+}
+
 TEST(barely_touched_blocks_stay_barely_resident) {
     for (size_t i = 0; i < 8192; i++) /* A heap dense enough for huge pages. */
         blocks[i] = stamped_new(4000);
@@ -198,6 +209,7 @@ int main(int argc, char **argv) {
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calloc_leaves_fresh_memory_untouched),
+        cmocka_unit_test(a_very_large_calloc_stays_barely_resident_when_repeated),
         cmocka_unit_test(barely_touched_blocks_stay_barely_resident),
         cmocka_unit_test(calloc_zeroes_after_a_purge),
         cmocka_unit_test(calloc_zeroes_locked_pages),

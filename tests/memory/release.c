@@ -56,6 +56,20 @@ static void print_huge_in_dense_heap(void) {
     printf("%zu", huge_page_bytes() / MIB);
 }
 
+static void print_purges_per_mebibyte(void) {
+    prove_allocator();
+    shale_statistics statistics;
+    fill_heap(32 * MIB, 64);
+    shale_stats(&statistics, sizeof statistics);
+    printf("%zu", (size_t)statistics.purge_calls / 32);
+}
+
+/* Each new huge page is mostly free, and so over such a bound. */
+TEST(a_small_bound_does_not_purge_a_huge_page_for_every_slab) {
+    assert_in_range(measure("print_purges_per_mebibyte", "SHALE_RETAIN=0"), 0, 10);
+    assert_in_range(measure("print_purges_per_mebibyte", "SHALE_RETAIN=128K"), 0, 10);
+}
+
 static void print_huge_in_small_heap(void) {
     prove_allocator();
     fill_heap(MIB, 1000);
@@ -296,6 +310,7 @@ TEST(trim_reaches_the_caches_of_active_threads) {
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(print_retained),
                                    SCENE(print_refaults),
+                                   SCENE(print_purges_per_mebibyte),
                                    SCENE(print_huge_in_dense_heap),
                                    SCENE(print_huge_in_small_heap),
                                    SCENE(print_resident_after_cycling),
@@ -309,6 +324,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(free_keeps_to_the_retention_bound),
         cmocka_unit_test(lowering_the_bound_through_the_api_takes_effect),
         cmocka_unit_test(cycling_through_memory_does_not_fault_it_in_again),
+        cmocka_unit_test(a_small_bound_does_not_purge_a_huge_page_for_every_slab),
         cmocka_unit_test(huge_pages_follow_the_setting),
         cmocka_unit_test(sparse_and_purged_memory_refuses_huge_pages),
         cmocka_unit_test(the_purger_empties_an_idle_process),
