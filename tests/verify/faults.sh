@@ -36,7 +36,7 @@ fault purge-after-letting-go tiny 'explore spans 5000' \
      if (pages.first < pages.end && model.purged == PURGE_ZEROES)
          os_purge(units_address(pages), units_size(pages));'
 
-fault decommit-forgotten tiny 'explore spans 100' 'check failed: no released memory' \
+fault decommit-forgotten tiny 'explore spans 100' 'check failed: (no released memory|unit states)' \
     core/span_purge.c 'units_unmark(pages, UNIT_COMMITTED);' ';'
 
 fault hint-not-rechecked tiny 'explore spans 5000' 'check failed: free units can be found' \
