@@ -162,13 +162,17 @@ size_t central_take(struct visit *visit, size_t size_class, void **end, size_t w
 
 size_t central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
     size_t runs = 0;
+    size_t prefetched = 2;
     for (size_t done = 0; done < count;) {
         struct slab *const slab = slab_of_block(blocks[done], size_class);
         const size_t returned = slab_return_blocks(slab, blocks + done, count - done);
         settle_slab(visit, slab, (int32_t)returned, false);
         done += returned;
-        if (++runs == 2 && done == 2)
-            slab_prefetch(blocks + done, smaller(count - done, 64));
+        runs++;
+        if (done >= prefetched && done < 2 * runs) {
+            prefetched = smaller(count, done + 32);
+            slab_prefetch(blocks + done, prefetched - done);
+        }
     }
     count_small_bytes(visit, 0 - count * class_size(size_class));
     return runs;

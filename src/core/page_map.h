@@ -20,12 +20,13 @@
 #define LEAF_UNITS (LEAF_SIZE / UNIT)
 #define LEAF_WORDS (LEAF_UNITS / 64)
 
-/* Four bits for each of 64 units. core/units.h gives their meaning. */
+/* Five bits for each of 64 units. core/units.h gives their meaning. */
 struct unit_bits {
     _Atomic uint64_t free;
     _Atomic uint64_t committed;
     _Atomic uint64_t resident;
     _Atomic uint64_t written;
+    _Atomic uint64_t hollow;
 };
 
 /* A search looks at all the free units, or only at the resident ones. */

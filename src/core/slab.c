@@ -1,5 +1,6 @@
 #include "core/slab.h"
 
+#include "core/huge.h"
 #include "core/report.h"
 #include "core/size_class.h"
 #include "core/span.h"
@@ -66,6 +67,7 @@ struct slab *slab_create(size_t size_class) {
 
 void slab_release_units(char *base, size_t size) {
     describe_units(base, size, 0, 0);
+    units_unmark(units_at(base, size), UNIT_HOLLOW);
     counter_subtract(&heap_usage.slabs, size);
     span_free(base, size);
 }
@@ -136,6 +138,8 @@ static void note_pages_in_use(struct slab *slab, const char *lowest, const char 
     if (used != 0) {
         atomic_fetch_and_explicit(&slab->hollow, ~used, memory_order_relaxed);
         counter_add(&heap_usage.regrown, count_bits(used) * SLAB_PAGE);
+        if (used == hollow)
+            units_unmark(units_at(slab->base, slab->units * UNIT), UNIT_HOLLOW);
     }
 }
 
@@ -261,6 +265,8 @@ size_t slab_purge_pages(struct slab *slab) {
         os_discard(slab->base + run.first * SLAB_PAGE, run.count * SLAB_PAGE);
     }
     atomic_fetch_or_explicit(&slab->hollow, pages, memory_order_relaxed);
+    units_mark(units_at(slab->base, slab->units * UNIT), UNIT_HOLLOW);
+    huge_note_purge(units_at(slab->base, slab->units * UNIT));
     for (size_t word = 0; word < words; word++)
         if (taken[word] != 0)
             set_free_bits(slab, word, taken[word]);

@@ -148,11 +148,13 @@ static bool fill_granule(struct units granule) {
 }
 
 /* A dense heap also wants huge pages under the memory that it had before, or has purged in part.
- * The holes of such a granule are filled only if the heap had to grow into it anyway. */
+ * The holes of such a granule are filled only if the heap had to grow into it anyway, and
+ * those inside its slabs never are. */
 static void mend_granule(struct units units, bool grew) {
     const size_t first = round_down(units.end - 1, GRANULE_UNITS);
     const struct units granule = {units.leaf, first, first + GRANULE_UNITS};
     if (!huge_covers(units.leaf, first) && huge_suits_span(units_size(units)) &&
+        units_size_with(granule, UNIT_HOLLOW) == 0 &&
         (grew ? fill_granule(granule) : units_size_with(granule, UNIT_RESIDENT) == GRANULE))
         huge_make(units.leaf, first, false);
 }

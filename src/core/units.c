@@ -183,9 +183,9 @@ void units_release(struct units units) {
 /* Atomic only because neighbours share the word: `free` does the ordering. */
 static _Atomic uint64_t *state_word(struct leaf *leaf, size_t word, enum unit_state state) {
     struct unit_bits *const bits = &leaf->bits[word];
-    if (state == UNIT_COMMITTED)
-        return &bits->committed;
-    return state == UNIT_RESIDENT ? &bits->resident : &bits->written;
+    _Atomic uint64_t *const words[] = {&bits->committed, &bits->resident, &bits->written,
+                                       &bits->hollow};
+    return words[state];
 }
 
 uint64_t units_word_with(struct leaf *leaf, size_t word, enum unit_state state) {
@@ -210,8 +210,10 @@ void units_mark(struct units units, enum unit_state state) {
 }
 
 void units_unmark(struct units units, enum unit_state state) {
-    for (size_t word = units.first / 64; word * 64 < units.end; word++)
-        atomic_fetch_and_explicit(state_word(units.leaf, word, state),
-                                  ~bits_in_word(units.first, units.end, word),
-                                  memory_order_relaxed);
+    for (size_t word = units.first / 64; word * 64 < units.end; word++) {
+        const uint64_t held = bits_in_word(units.first, units.end, word);
+        if ((units_word_with(units.leaf, word, state) & held) != 0)
+            atomic_fetch_and_explicit(state_word(units.leaf, word, state), ~held,
+                                      memory_order_relaxed);
+    }
 }

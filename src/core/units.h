@@ -5,9 +5,10 @@
  *   committed  It is accessible.
  *   resident   It is committed and counted in the footprint: it has, or may have, memory behind it.
  *   written    It may not read as zero.
+ *   hollow     It is part of a slab that has purged pages. Only a hint.
  *
- * Only a unit's holder changes the last three, and they pass from holder to holder with `free`.
- * A unit that is in use has all three. */
+ * Only a unit's holder changes the others, and they pass from holder to holder with `free`. A unit
+ * that is in use is committed, resident and written. */
 #ifndef SHALE_CORE_UNITS_H
 #define SHALE_CORE_UNITS_H
 
@@ -20,7 +21,7 @@ struct units {
     size_t end;
 };
 
-enum unit_state { UNIT_COMMITTED, UNIT_RESIDENT, UNIT_WRITTEN };
+enum unit_state { UNIT_COMMITTED, UNIT_RESIDENT, UNIT_WRITTEN, UNIT_HOLLOW };
 
 static inline struct units units_at(const void *address, size_t size) {
     return (struct units){known_leaf_of(address), unit_of(address), unit_of(address) + size / UNIT};
