@@ -39,37 +39,6 @@ void huge_make(struct leaf *leaf, size_t unit, bool untouched) {
         os_make_huge(unit_address(leaf, round_down(unit, GRANULE_UNITS)), untouched);
 }
 
-static bool page_is_zero(const char *page) {
-    for (size_t offset = 0; offset < 4 * KIB; offset += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, page + offset, sizeof word);
-        if (word != 0)
-            return false;
-    }
-    return true;
-}
-
-/* A page that was never touched reads as zero, and reading it takes no memory. The sample's stride
- * is odd so that it does not fall in step with a program's own. */
-static bool granule_was_filled(const char *granule) {
-    for (size_t page = 19; page < GRANULE / (4 * KIB); page += 61)
-        if (page_is_zero(granule + page * 4 * KIB))
-            return false;
-    return true;
-}
-
-void huge_make_where_filled(struct units units) {
-    for (size_t unit = round_up(units.first, GRANULE_UNITS);
-         unit + GRANULE_UNITS <= units.end && huge_pages_allowed(); unit += GRANULE_UNITS) {
-        const struct units granule = {units.leaf, unit, unit + GRANULE_UNITS};
-        if (huge_covers(units.leaf, unit) || units_size_with(granule, UNIT_WRITTEN) != GRANULE)
-            continue;
-        if (!granule_was_filled(units_address(granule)))
-            return;
-        huge_make(units.leaf, unit, false);
-    }
-}
-
 void huge_note_purge(struct units units) {
     for (size_t unit = round_down(units.first, GRANULE_UNITS); unit < units.end;
          unit += GRANULE_UNITS)

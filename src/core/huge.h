@@ -14,10 +14,6 @@ INTERNAL bool huge_covers(struct leaf *leaf, size_t unit);
  * granule is resident. `untouched` says that the caller holds it all and that it is fresh. */
 INTERNAL void huge_make(struct leaf *leaf, size_t unit, bool untouched);
 
-/* For held units that a large block is about to reuse: makes a huge page of each whole granule that
- * its last user filled, which costs no memory. */
-INTERNAL void huge_make_where_filled(struct units units);
-
 /* Some of these units have been purged. */
 INTERNAL void huge_note_purge(struct units units);
 

@@ -181,7 +181,6 @@ static void *use_units(struct units units, bool zeroed) {
     }
     counter_add(&heap_usage.spans, size);
     mend_granule(units, grows);
-    huge_make_where_filled(units);
     if (zeroed)
         zero_written_units(units);
     units_mark(units, UNIT_WRITTEN);
