@@ -82,14 +82,14 @@ leak)
     read_profile heap alloc_space
     holds borrow $((128 * mib))
     read_profile heap.peak
-    holds spike $((200 * mib))
+    holds spike $((256 * mib))
     holds leak_large $((8 * mib))
     holds leak_small 0
     ;;
 children)
     SHALE_PROFILE=heap "$subject" children >children.txt
     read_profile heap.peak
-    holds spike $((200 * mib))
+    holds spike $((256 * mib))
     holds leak_large 0
     while read -r child; do
         for file in "heap.$child" "heap.$child.peak"; do

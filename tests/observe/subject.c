@@ -47,7 +47,7 @@ NAMED void borrow(void) {
 }
 
 NAMED void spike(void) {
-    static void *blocks[100 * KIB];
+    static void *blocks[128 * KIB];
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
         blocks[i] = take(2 * KIB);
     for (size_t i = 0; i < COUNT_OF(blocks); i++)
