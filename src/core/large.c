@@ -43,21 +43,26 @@ void *large_allocate(size_t size, size_t alignment, unsigned flags) {
     return span;
 }
 
-/* When a span is freed its entry keeps the length, with no kind, for the report of a second free.
- */
-static size_t span_size_at(const void *address, enum entry_kind kind) {
+static size_t span_size_at(const void *address) {
     const uint32_t entry = entry_of(address);
-    return entry_kind(entry) == kind && (uintptr_t)address % UNIT == 0 ? entry_value(entry) * UNIT
-                                                                       : 0;
+    const bool starts = entry_kind(entry) == ENTRY_SPAN && (uintptr_t)address % UNIT == 0;
+    return starts ? entry_value(entry) * UNIT : 0;
+}
+
+/* The size of the block that was freed here, or 0 if that is not known. */
+static size_t freed_size_at(const void *address) {
+    const uint32_t entry = entry_of(address);
+    const size_t size = entry_kind(entry) == ENTRY_NONE ? entry_value(entry) * MIN_ALIGNMENT : 0;
+    return size <= SMALL_MAX || (size <= SPAN_MAX && (uintptr_t)address % UNIT == 0) ? size : 0;
 }
 
 size_t large_size(const void *address) {
-    const size_t size = span_size_at(address, ENTRY_SPAN);
+    const size_t size = span_size_at(address);
     return size != 0 ? size : mapping_size(address);
 }
 
 void *large_resize(void *block, size_t size, bool may_move) {
-    const size_t old_size = span_size_at(block, ENTRY_SPAN);
+    const size_t old_size = span_size_at(block);
     if (old_size == 0)
         return mapping_resize(block, size, may_move);
     size = large_good_size(size);
@@ -73,7 +78,7 @@ void *large_resize(void *block, size_t size, bool may_move) {
 }
 
 void large_free(void *block) {
-    const size_t size = span_size_at(block, ENTRY_SPAN);
+    const size_t size = span_size_at(block);
     if (size == 0) {
         const size_t mapped = mapping_size(block);
         if (mapped == 0)
@@ -86,7 +91,7 @@ void large_free(void *block) {
     /* A swap, so that of two threads that free the block at once, one is caught. */
     uint32_t entry = make_entry(ENTRY_SPAN, size / UNIT);
     if (!atomic_compare_exchange_strong_explicit(&known_leaf_of(block)->entries[unit_of(block)],
-                                                 &entry, make_entry(ENTRY_NONE, size / UNIT),
+                                                 &entry, make_freed_entry(size),
                                                  memory_order_relaxed, memory_order_relaxed))
         report_misuse("double free", block, size);
     span_free(block, size);
@@ -96,7 +101,7 @@ void large_free(void *block) {
 static size_t span_size_around(const void *address) {
     const uintptr_t unit = round_down((uintptr_t)address, UNIT);
     for (size_t back = 0; back < SPAN_MAX && back <= unit; back += UNIT) {
-        const size_t size = span_size_at((const void *)(unit - back), ENTRY_SPAN);
+        const size_t size = span_size_at((const void *)(unit - back));
         if (size != 0)
             return size > back ? size : 0;
     }
@@ -111,7 +116,7 @@ void large_report_bad_pointer(const char *call, const void *address) {
     if (size != 0) {
         message_add(&bug, " of an interior pointer");
     } else {
-        size = in_spans ? span_size_at(address, ENTRY_NONE) : mapping_freed_size(address);
+        size = in_spans ? freed_size_at(address) : mapping_freed_size(address);
         const bool freed = in_spans || size != 0;
         if (freed && call[0] == 'f')
             report_misuse("double free", address, size);

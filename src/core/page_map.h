@@ -6,6 +6,7 @@
 #define SHALE_CORE_PAGE_MAP_H
 
 #include "core/arithmetic.h"
+#include "core/size_class.h"
 #include "os/os.h"
 
 /* Slabs and spans are made of units. Address space comes and goes in granules. */
@@ -36,7 +37,7 @@ enum view { VIEW_RESIDENT, VIEW_FREE, VIEW_COUNT };
 
 /* An entry is a kind in the low two bits and a value above them. */
 enum entry_kind {
-    ENTRY_NONE,
+    ENTRY_NONE,   /* The value is only for reports: see make_freed_entry. */
     ENTRY_SLAB,   /* In every unit of a slab: the descriptor's index. */
     ENTRY_SPAN,   /* In the first unit of a large block: its length in units. */
     ENTRY_MAPPING /* In the first unit of a block with its own mapping: the record's index. */
@@ -110,6 +111,12 @@ ALWAYS_INLINE size_t class_of_address(const void *address) {
 
 static inline uint32_t make_entry(enum entry_kind kind, size_t value) {
     return (uint32_t)value << 2 | (uint32_t)kind;
+}
+
+/* What a freed span leaves in its first unit, and a dead slab in each: the size of its blocks, for
+ * the report of a second free. */
+static inline uint32_t make_freed_entry(size_t block_size) {
+    return make_entry(ENTRY_NONE, block_size / MIN_ALIGNMENT);
 }
 
 static inline enum entry_kind entry_kind(uint32_t entry) {

@@ -66,7 +66,7 @@ struct slab *slab_create(size_t size_class) {
 }
 
 void slab_release_units(char *base, size_t size) {
-    describe_units(base, size, 0, 0);
+    describe_units(base, size, 0, make_freed_entry(class_size(class_of_address(base))));
     units_unmark(units_at(base, size), UNIT_HOLLOW);
     counter_subtract(&heap_usage.slabs, size);
     span_free(base, size);

@@ -116,6 +116,14 @@ static void double_free_after_trim(void) {
     release(block);
 }
 
+/* The block is the only one of its slab, so the trim releases that too. */
+static void double_free_after_release(void) {
+    char *const block = announce(new_block());
+    release(block);
+    trim();
+    release(block);
+}
+
 static void release_there(void *block) {
     release(block);
 }
@@ -303,6 +311,7 @@ static const struct {
     MISUSE(double_free_apart),
     MISUSE(double_free_then_flush),
     MISUSE(double_free_after_trim),
+    MISUSE(double_free_after_release),
     MISUSE(double_free_across_threads),
     MISUSE(double_free_at_once),
     MISUSE(interior_free),
