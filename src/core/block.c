@@ -25,8 +25,10 @@ static void recover_memory(void) {
  * of it too. So rounding the size up aligns every block of the class. */
 static void *try_allocate(size_t size, size_t alignment, unsigned flags) {
     const size_t rounded = round_up(larger(size, 1), alignment);
-    if (rounded > SMALL_MAX || alignment > UNIT)
+    if (rounded > SMALL_MAX || alignment > UNIT) {
+        thread_drain_if_asked();
         return large_allocate(size, alignment, flags);
+    }
     const size_t size_class = class_of_size(rounded);
     void *const block = cache_allocate(thread_cache(), size_class);
     if (block != NULL && (flags & ALLOCATE_ZEROED))
@@ -46,10 +48,12 @@ void *block_allocate(size_t size, size_t alignment, unsigned flags) {
 
 void block_free(void *block) {
     const size_t size_class = class_of_address(block);
-    if (size_class != 0)
+    if (size_class != 0) {
         cache_free(thread_cache(), size_class, block);
-    else
+    } else {
+        thread_drain_if_asked();
         large_free(block);
+    }
 }
 
 size_t block_size_of(const void *block, const char *call) {

@@ -240,12 +240,16 @@ static NOINLINE void review_cache(struct cache *cache) {
     return_unused_grant(cache);
 }
 
-ALWAYS_INLINE void begin_trip(struct cache *cache, size_t size_class) {
+void cache_drain_if_asked(struct cache *cache) {
     const size_t asked = counter_get(&flushes_asked);
     if (UNLIKELY(cache->flushes_seen != asked)) {
         cache->flushes_seen = asked;
         cache_drain(cache);
     }
+}
+
+ALWAYS_INLINE void begin_trip(struct cache *cache, size_t size_class) {
+    cache_drain_if_asked(cache);
     cache->uses[size_class].tripped = true;
     if (++cache->trips % TRIPS_PER_REVIEW == 0)
         review_cache(cache);

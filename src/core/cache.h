@@ -97,6 +97,7 @@ INTERNAL void cache_drain(struct cache *cache);
 
 /* Makes each thread drain its cache the next time it leaves the fast paths. */
 INTERNAL void cache_ask_all_to_drain(void);
+INTERNAL void cache_drain_if_asked(struct cache *cache);
 
 /* How many blocks a bin holds. From another thread this is a snapshot, wrong by at most the bin's
  * capacity while the owner is busy. */

@@ -80,6 +80,12 @@ void thread_drain_caches(void) {
             adopt_if_dead(pool_at(&cache_pool, index));
 }
 
+void thread_drain_if_asked(void) {
+    struct cache *const own = own_cache_get();
+    if (own != &no_cache_yet && own != &empty_cache)
+        cache_drain_if_asked(own);
+}
+
 void thread_enrol(void) {
     struct cache *const cache = thread_cache();
     if (cache != &empty_cache)

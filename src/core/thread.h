@@ -23,6 +23,9 @@ INTERNAL struct cache *thread_cache(void);
 /* Drains this thread's cache and those of dead threads, and asks the others to drain theirs. */
 INTERNAL void thread_drain_caches(void);
 
+/* For slow paths that do not pass through the cache. */
+INTERNAL void thread_drain_if_asked(void);
+
 /* Makes sure that this thread counts in thread_any_alive, even in the child of a fork. */
 INTERNAL void thread_enrol(void);
 

@@ -278,10 +278,12 @@ TEST(trim_reaches_those_that_missed_their_exit_hook) {
     assert_trim_reaches_the_dead(arm_key);
 }
 
+/* A thread hears of a trim when it leaves the fast paths, as a large block always makes it do. */
 static void stay_active(void *lap) {
     fill_cache(NULL);
     while (!atomic_load(&finished)) {
         free_heap(fill_heap(8 * KIB, 16));
+        free_heap(fill_heap(1, 40 * KIB));
         atomic_fetch_add((atomic_int *)lap, 1);
         sleep_milliseconds(5);
     }
