@@ -46,7 +46,11 @@ _Static_assert(CLASS_COUNT == 1 + 8 * 9, "NO_BINS covers every class");
 
 INTERNAL_DEFINITION struct cache empty_cache = {.tops = {NO_BINS}, .ends = {NO_BINS}};
 
-static counter granted_to_all;
+/* On a line of its own, since every trip of every thread reads its neighbours. */
+static struct {
+    _Alignas(CACHE_LINE) counter bytes;
+} granted_to_all;
+
 static counter flushes_asked;
 
 static size_t bin_capacity(struct cache *cache, size_t size_class) {
@@ -143,9 +147,9 @@ static bool afford_capacity(struct cache *cache, size_t extra) {
     const size_t lacking = round_up(excess(total, THREAD_FREE_BYTES + cache->granted), GRANT_STEP);
     if (lacking == 0)
         return true;
-    if (total > THREAD_MAX_BYTES || counter_get(&granted_to_all) + lacking > process_budget())
+    if (total > THREAD_MAX_BYTES || counter_get(&granted_to_all.bytes) + lacking > process_budget())
         return false;
-    counter_add(&granted_to_all, lacking);
+    counter_add(&granted_to_all.bytes, lacking);
     cache->granted += lacking;
     return true;
 }
@@ -153,7 +157,7 @@ static bool afford_capacity(struct cache *cache, size_t extra) {
 static void return_unused_grant(struct cache *cache) {
     const size_t needed = round_up(excess(cache->capacity_bytes, THREAD_FREE_BYTES), GRANT_STEP);
     if (cache->granted > needed) {
-        counter_subtract(&granted_to_all, cache->granted - needed);
+        counter_subtract(&granted_to_all.bytes, cache->granted - needed);
         cache->granted = needed;
     }
 }
