@@ -26,8 +26,12 @@ static void retire_cache(struct cache *cache, uint64_t tenure) {
     pool_give(&cache_pool, &cache->link);
 }
 
+/* The argument may be an earlier thread's: glibc reuses a stack with any key that was set in it
+ * after the destructors had run. */
 static void end_thread(void *argument) {
-    struct cache *const cache = argument;
+    struct cache *const cache = own_cache_get();
+    if (cache != argument)
+        return;
     fast_cache_set(&empty_cache);
     own_cache_set(&empty_cache);
     retire_cache(cache, atomic_load_explicit(&cache->tenure, memory_order_relaxed));

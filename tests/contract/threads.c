@@ -200,6 +200,45 @@ TEST(a_thread_that_only_frees_leaks_nothing) {
     assert_no_leak(free_gifts, make_gifts);
 }
 
+static void *end_without_allocating(void *unused) {
+    sleep_milliseconds(2);
+    return unused;
+}
+
+static void start_idle_detached_threads(void) {
+    pthread_attr_t attributes;
+    REQUIRE(pthread_attr_init(&attributes) == 0 &&
+            pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED) == 0 &&
+            pthread_attr_setstacksize(&attributes, 8 * MIB) == 0);
+    for (int i = 0; i < 16; i++) {
+        pthread_t thread;
+        REQUIRE(pthread_create(&thread, &attributes, end_without_allocating, NULL) == 0);
+    }
+}
+
+static void churn_small_blocks(void *seed) {
+    churn((uintptr_t)seed, 100000, 64);
+}
+
+static void reuse_detached_stacks(void) {
+    for (uintptr_t round = 0; round < 60; round++) {
+        struct thread workers[3];
+        start_idle_detached_threads();
+        sleep_milliseconds(6);
+        for (uintptr_t i = 0; i < COUNT_OF(workers); i++)
+            thread_start(&workers[i], churn_small_blocks, (void *)(3 * round + i));
+        start_idle_detached_threads();
+        for (size_t i = 0; i < COUNT_OF(workers); i++)
+            thread_join(&workers[i]);
+    }
+}
+
+/* A detached thread trims glibc's cache of stacks, with `free`, after its key destructors. A key
+ * that it sets then stays in its stack, and is destroyed by the next thread to have that. */
+TEST(the_first_call_may_come_after_the_last_round) {
+    assert_success(run_scene((struct launch){.scene = "reuse_detached_stacks"}));
+}
+
 static pthread_t first_thread;
 
 static void outlive_the_first(void *unused) {
@@ -240,7 +279,8 @@ TEST(exit_is_safe_while_others_allocate) {
 }
 
 int main(int argc, char **argv) {
-    const struct scene scenes[] = {SCENE(end_the_first_thread), SCENE(exit_while_others_allocate)};
+    const struct scene scenes[] = {SCENE(reuse_detached_stacks), SCENE(end_the_first_thread),
+                                   SCENE(exit_while_others_allocate)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fork_is_safe_while_others_allocate),
@@ -248,6 +288,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(thread_exit_leaks_nothing),
         cmocka_unit_test(destructors_may_allocate_through_the_last_round),
         cmocka_unit_test(the_first_call_may_come_in_the_last_round),
+        cmocka_unit_test(the_first_call_may_come_after_the_last_round),
         cmocka_unit_test(a_thread_that_only_frees_leaks_nothing),
         cmocka_unit_test(the_first_thread_may_end_first),
         cmocka_unit_test(exit_is_safe_while_others_allocate),
