@@ -14,7 +14,7 @@
  * block as far, and up to that size spans serve it better. */
 static counter largest_freed_mapping;
 
-/* A block from this size also gets a mapping in a process that has met a limit: the gaps between
+/* A block from this size also gets a mapping while memory is tight: the gaps between
  * such spans are too small to unmap, and too large to spare. */
 #define TIGHT_MAPPING_MIN MIB
 
@@ -30,7 +30,7 @@ void *large_allocate(size_t size, size_t alignment, unsigned flags) {
                          size > counter_get(&largest_freed_mapping);
     if (size > SPAN_MAX || alignment > GRANULE ||
         (size > ZEROED_SPAN_MAX && (flags & ALLOCATE_ZEROED) != 0) ||
-        (size >= TIGHT_MAPPING_MIN && counter_get(&heap_usage.refusals) != 0))
+        (size >= TIGHT_MAPPING_MIN && usage_is_tight()))
         return mapping_allocate(size, alignment, growing);
     const size_t span_size = large_good_size(size);
     void *const span = growing ? span_reuse(span_size)
@@ -85,6 +85,7 @@ void large_free(void *block) {
             large_report_bad_pointer("free", block);
         if (mapped <= SPAN_MAX && mapped > counter_get(&largest_freed_mapping))
             counter_set(&largest_freed_mapping, mapped);
+        usage_note_freed_mapping();
         mapping_free(block);
         return;
     }

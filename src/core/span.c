@@ -48,7 +48,7 @@ static bool add_reservation(size_t needed, size_t seen) {
     size_t size = larger(least, round_up(usual, GRANULE));
     char *start;
     while ((start = reserve_with_leaves(size)) == NULL) {
-        counter_add(&heap_usage.refusals, 1);
+        usage_note_refusal();
         if (size == least)
             return counter_get(&reservation_count) != seen;
         size = larger(least, round_down(size / 2, GRANULE));
@@ -72,7 +72,7 @@ static bool make_resident(struct units units) {
         const uintptr_t address = (uintptr_t)units_address(units);
         const uintptr_t start = round_down(address, page);
         if (!os_commit((void *)start, round_up(address + size, page) - start)) {
-            counter_add(&heap_usage.refusals, 1);
+            usage_note_refusal();
             usage_refund(fresh);
             return false;
         }

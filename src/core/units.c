@@ -101,45 +101,66 @@ struct search {
     enum view view;
     size_t count;
     size_t order; /* 0 to go upwards, HINT_FANOUT - 1 to go downwards. */
+    size_t step;  /* The run must start at a multiple of this. */
+    size_t tries; /* How many more words may be looked at. */
 };
 
+/* The hints know nothing of alignment, so a search for an exact aligned fit has to give up. */
+#define ALIGNED_TRIES 64
+
+static bool search_word(struct search *search, size_t word, size_t *unit) {
+    search->tries--;
+    if (search->step == 1) {
+        const struct run run = best_run_in_word(search->leaf, search->view, word, search->count);
+        *unit = run.first;
+        return run.count >= search->count;
+    }
+    for (*unit = round_up(word * 64, search->step); *unit / 64 == word; *unit += search->step)
+        if (run_from(search->leaf, search->view, *unit, search->count) >= search->count)
+            return true;
+    return false;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): three levels deep. */
-static bool search_below(const struct search *search, unsigned level, size_t parent, size_t *unit) {
+static bool search_below(struct search *search, unsigned level, size_t parent, size_t *unit) {
     const size_t needed = smaller(search->count, UNITS_LONG_RUN);
     _Atomic uint8_t *const hints = hint_at(search->leaf, search->view, level, 0);
-    for (size_t child = 0; child < HINT_FANOUT; child++) {
+    for (size_t child = 0; child < HINT_FANOUT && search->tries != 0; child++) {
         const size_t node = parent * HINT_FANOUT + (child ^ search->order);
         if (atomic_load(&hints[node]) < needed)
             continue;
-        if (level == HINT_BOTTOM) {
-            const struct run run =
-                best_run_in_word(search->leaf, search->view, node, search->count);
-            *unit = run.first;
-            if (run.count >= search->count)
-                return true;
-        } else if (search_below(search, level + 1, node, unit)) {
+        if (level == HINT_BOTTOM ? search_word(search, node, unit)
+                                 : search_below(search, level + 1, node, unit))
             return true;
-        }
         lower_hint(search->leaf, search->view, level, node);
     }
     return false;
 }
 
 bool units_find_highest(struct leaf *leaf, enum view view, size_t count, size_t *unit) {
-    const struct search search = {leaf, view, count, HINT_FANOUT - 1};
+    struct search search = {leaf, view, count, HINT_FANOUT - 1, 1, SIZE_MAX};
     return search_below(&search, 0, 0, unit);
 }
 
-bool units_claim_lowest(enum view view, size_t count, size_t step, struct units *claimed) {
-    for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf)) {
-        const struct search search = {leaf, view, count + step - 1, 0};
+static bool claim_found(struct search search, size_t count, size_t step, struct units *claimed) {
+    for (search.leaf = next_leaf(NULL); search.leaf != NULL; search.leaf = next_leaf(search.leaf)) {
         for (size_t unit; search_below(&search, 0, 0, &unit);) {
-            *claimed = (struct units){leaf, round_up(unit, step), round_up(unit, step) + count};
+            const size_t first = round_up(unit, step);
+            *claimed = (struct units){search.leaf, first, first + count};
             if (units_claim(*claimed))
                 return true;
         }
     }
     return false;
+}
+
+/* An aligned block leaves a hole that fits the next one exactly, so that is looked for first. Then
+ * any run will do that has room for the padding. */
+bool units_claim_lowest(enum view view, size_t count, size_t step, struct units *claimed) {
+    const struct search exact = {NULL, view, count, 0, step, ALIGNED_TRIES};
+    const struct search padded = {NULL, view, count + step - 1, 0, 1, SIZE_MAX};
+    return (step > 1 && claim_found(exact, count, step, claimed)) ||
+           claim_found(padded, count, step, claimed);
 }
 
 /* Words are claimed upwards, so of two claims that overlap, one succeeds. */

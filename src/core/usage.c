@@ -3,6 +3,8 @@
 #include "core/arithmetic.h"
 #include "core/options.h"
 
+#define TIGHT_FOR_MAPPINGS 128
+
 INTERNAL_DEFINITION struct usage heap_usage;
 
 bool usage_charge(size_t size) {
@@ -26,6 +28,20 @@ void usage_note_peak(void) {
     do
         peak = counter_get(&heap_usage.peak);
     while (peak < now && !counter_replace(&heap_usage.peak, peak, now));
+}
+
+void usage_note_refusal(void) {
+    counter_set(&heap_usage.tight, TIGHT_FOR_MAPPINGS);
+}
+
+void usage_note_freed_mapping(void) {
+    const size_t left = counter_get(&heap_usage.tight);
+    if (left != 0)
+        counter_set(&heap_usage.tight, left - 1);
+}
+
+bool usage_is_tight(void) {
+    return counter_get(&heap_usage.tight) != 0;
 }
 
 size_t usage_retained(void) {

@@ -10,7 +10,7 @@ struct usage {
     counter footprint; /* Resident units and own mappings: what SHALE_LIMIT bounds. */
     counter peak;      /* The highest footprint. */
     counter mapped;    /* Own mappings. */
-    counter refusals;  /* Not a size: how often the OS has refused the span layer. */
+    counter tight;     /* Not a size: see usage_note_refusal. */
     counter regrown;   /* Memory made resident since the retention policy last looked. */
 
     _Alignas(CACHE_LINE) counter spans; /* Units in use, slabs included. */
@@ -26,6 +26,12 @@ INTERNAL void usage_refund(size_t size);
 
 /* Notes the peak, once charged memory has really been had. */
 INTERNAL void usage_note_peak(void);
+
+/* Once the OS has refused the span layer, memory counts as tight until so many mappings have been
+ * freed that the program is plainly getting by. A lost update only shifts that moment. */
+INTERNAL void usage_note_refusal(void);
+INTERNAL void usage_note_freed_mapping(void);
+INTERNAL bool usage_is_tight(void);
 
 /* Resident units that are not in use. */
 INTERNAL size_t usage_retained(void);

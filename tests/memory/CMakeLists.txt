@@ -25,5 +25,7 @@ add_bound(minute-later 0 CONFIGURATIONS full)
 
 add_test_program(settings.c shale)
 add_test_program(release.c shale)
+add_test_program(reuse.c shale)
 target_link_libraries(memory_settings PRIVATE shale::shared)
 target_link_libraries(memory_release PRIVATE shale::shared)
+target_link_libraries(memory_reuse PRIVATE shale::shared)

@@ -1,0 +1,55 @@
+/* Free memory is used again, whatever the process has been through. */
+#include "heap.h"
+
+#include <sys/resource.h>
+
+static void *touched(void *block, size_t size) {
+    REQUIRE(block != NULL);
+    return memset(block, 1, size);
+}
+
+TEST(aligned_blocks_fill_their_own_holes) {
+    enum { LIVE = 128 * MIB };
+    static void *blocks[LIVE / (64 * KIB)];
+    uint64_t seed = 1;
+    for (size_t size = 64 * KIB; size <= 2 * MIB; size *= 32) {
+        const size_t count = LIVE / size;
+        for (size_t step = 0; step < 8 * count; step++) {
+            void **const slot = &blocks[step < count ? step : next_random(&seed) % count];
+            if (step >= count)
+                free(*slot);
+            *slot = touched(aligned_alloc(size, size), size);
+        }
+        assert_in_range(resident_bytes(), LIVE, LIVE + LIVE / 8);
+        for (size_t i = 0; i < count; i++)
+            free(blocks[i]);
+        shale_trim();
+    }
+}
+
+static size_t faults_in_cycling(size_t rounds) {
+    const size_t before = page_faults();
+    for (size_t round = 0; round < rounds; round++)
+        free(touched(malloc(MIB), MIB));
+    return page_faults() - before;
+}
+
+TEST(a_refusal_does_not_end_the_reuse_of_large_blocks) {
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_AS, &limit), 0);
+    const struct rlimit none_left = {0, limit.rlim_max};
+    assert_int_equal(setrlimit(RLIMIT_AS, &none_left), 0);
+    void *const refused = malloc(60 * MIB);
+    assert_int_equal(setrlimit(RLIMIT_AS, &limit), 0);
+    assert_null(refused);
+    faults_in_cycling(200);
+    assert_in_range(faults_in_cycling(100), 0, MIB / page_size());
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(aligned_blocks_fill_their_own_holes),
+        cmocka_unit_test(a_refusal_does_not_end_the_reuse_of_large_blocks),
+    };
+    return RUN_ON_ALLOCATOR(tests, argc, argv);
+}
