@@ -37,7 +37,7 @@ static const struct setting settings[] = {
                       {WORDS_FOR_NO, "text|" WORDS_FOR_YES, "json"}},
     [OPTION_HARDEN] = {"SHALE_HARDEN", true, SWITCH},
     [OPTION_MTE] = {"SHALE_MTE", true, "off, async or sync", {WORDS_FOR_NO, "async", "sync"}},
-    [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path", {""}},
+    [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path", {WORDS_FOR_NO}},
     [OPTION_DISABLE] = {"SHALE_DISABLE", true, SWITCH},
 };
 

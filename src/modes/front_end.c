@@ -37,27 +37,16 @@ void modes_start(void) {
         atomic_store_explicit(&option_values[OPTION_INSTRUMENTED], modes, memory_order_release);
 }
 
-ALWAYS_INLINE void note_allocation(void *block, size_t size) {
-    if (mode_is_on(MODE_PROFILE) && block != NULL)
-        profile_note_allocation(block, size);
-}
-
-/* Comes before the free, after which another thread may be given the same address. */
-ALWAYS_INLINE void note_free(void *block) {
-    if (mode_is_on(MODE_PROFILE))
-        profile_note_free(block);
-}
-
 void *modes_allocate(size_t size, size_t alignment, unsigned flags) {
     void *const block = mode_is_on(MODE_TAGGING)  ? tagging_allocate(size, alignment, flags)
                         : mode_is_on(MODE_HARDEN) ? harden_allocate(size, alignment, flags)
                                                   : block_allocate(size, alignment, flags);
-    note_allocation(block, size);
+    modes_note_allocation(block, size);
     return block;
 }
 
 static NOINLINE void free_in_any_mode(void *block, size_t claimed) {
-    note_free(block);
+    modes_note_free(block);
     if (mode_is_on(MODE_TAGGING))
         tagging_free(block, claimed);
     else if (mode_is_on(MODE_HARDEN))
@@ -83,14 +72,14 @@ void modes_free(void *block, size_t claimed) {
 }
 
 void *modes_reallocate(void *block, size_t size) {
-    note_free(block);
+    modes_note_free(block);
     void *const resized = mode_is_on(MODE_TAGGING)  ? tagging_reallocate(block, size)
                           : mode_is_on(MODE_HARDEN) ? harden_reallocate(block, size)
                                                     : block_reallocate(block, size);
     if (resized != NULL)
-        note_allocation(resized, size);
+        modes_note_allocation(resized, size);
     else
-        note_allocation(block, modes_size_of(block));
+        modes_note_allocation(block, modes_size_of(block));
     return resized;
 }
 
@@ -100,8 +89,8 @@ bool modes_resize_in_place(void *block, size_t size) {
     const bool resized = mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
                                                  : block_resize_in_place(block, size);
     if (resized) {
-        note_free(block);
-        note_allocation(block, size);
+        modes_note_free(block);
+        modes_note_allocation(block, size);
     }
     return resized;
 }

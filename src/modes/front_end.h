@@ -23,6 +23,18 @@ ALWAYS_INLINE void *modes_pop(size_t size) {
     return block;
 }
 
+/* These two tell the profiler, if it is on. The functions below call them. */
+ALWAYS_INLINE void modes_note_allocation(void *block, size_t size) {
+    if (mode_is_on(MODE_PROFILE) && block != NULL)
+        profile_note_allocation(block, size);
+}
+
+/* Comes before the free, after which another thread may be given the same address. */
+ALWAYS_INLINE void modes_note_free(void *block) {
+    if (mode_is_on(MODE_PROFILE))
+        profile_note_free(block);
+}
+
 INTERNAL void *modes_allocate(size_t size, size_t alignment, unsigned flags);
 
 /* `claimed` is the size that the caller gave, or ANY_SIZE. */

@@ -16,6 +16,7 @@ function(observe_subject form link)
   endforeach()
 endfunction()
 
-observe_subject(shared shale::shared report descriptors leak children call sudden unwritable)
+observe_subject(shared shale::shared report descriptors leak arena off children call sudden
+  unwritable)
 observe_subject(override shale::override report leak sudden)
 observe_subject(unindexed "shale::override;-Wl,--no-eh-frame-hdr" stackless)

@@ -105,6 +105,19 @@ children)
     read_profile heap
     holds leak_large $((8 * mib))
     ;;
+arena)
+    SHALE_PROFILE=heap "$subject" arena
+    read_profile heap.peak
+    holds fill_arena $((64 * mib))
+    read_profile heap
+    holds fill_arena 0
+    ;;
+off)
+    for value in 0 off False ' no '; do
+        SHALE_PROFILE=$value "$subject" large
+    done
+    same "$(ls)" ""
+    ;;
 call)
     same "$(SHALE_PROFILE=heap "$subject" call midway)" Success
     read_profile midway

@@ -142,6 +142,13 @@ NAMED void write_profile_midway(const char *path) {
     free(block);
 }
 
+NAMED shale_arena *fill_arena(void) {
+    shale_arena *const arena = shale_arena_create();
+    for (size_t i = 0; i < 512 * KIB; i++)
+        REQUIRE(shale_arena_alloc(arena, 128, 8) != NULL);
+    return arena;
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc >= 2 && shale_owns(take(1)));
     const char *const scene = argv[1];
@@ -149,6 +156,8 @@ int main(int argc, char **argv) {
         leak();
     } else if (strcmp(scene, "large") == 0) {
         leak_large();
+    } else if (strcmp(scene, "arena") == 0) {
+        shale_arena_destroy(fill_arena());
     } else if (strcmp(scene, "children") == 0) {
         spike();
         run_child(NULL);
