@@ -41,11 +41,11 @@ static void a_slab_knows_its_blocks_from_every_other_address(void **state) {
 
 #define WINDOW 2048
 
-/* The start of the lowest run of `count`, or WINDOW. */
-static size_t lowest_run(const bool *unheld, size_t count) {
+/* The start of the lowest run of `count` at a multiple of `step`, or WINDOW. */
+static size_t lowest_run(const bool *unheld, size_t base, size_t count, size_t step) {
     for (size_t unit = 0, run = 0; unit < WINDOW; unit++) {
         run = unheld[unit] ? run + 1 : 0;
-        if (run == count)
+        if (run >= count && (base + unit + 1 - count) % step == 0)
             return unit + 1 - count;
     }
     return WINDOW;
@@ -69,15 +69,15 @@ static void search_window(struct leaf *leaf, size_t base) {
         release_some(leaf, base, unheld, &choices);
         const size_t count = 1 + choose(&choices, (size_t)2 << choose(&choices, 10));
         const size_t step = (size_t)1 << (round % 4 == 0 ? choose(&choices, 8) : 0);
-        const size_t expected = lowest_run(unheld, count + step - 1);
+        const size_t expected = lowest_run(unheld, base, count, step);
         struct units claimed;
         size_t unit;
-        assert_true(units_find_highest(leaf, VIEW_FREE, count + step - 1, &unit) ==
-                    (expected < WINDOW));
+        assert_true(units_find_highest(leaf, VIEW_FREE, count, &unit) ==
+                    (lowest_run(unheld, base, count, 1) < WINDOW));
         assert_true(units_claim_lowest(VIEW_FREE, count, step, &claimed) == (expected < WINDOW));
         if (expected == WINDOW)
             continue;
-        assert_int_equal(claimed.first, round_up(base + expected, step));
+        assert_int_equal(claimed.first, base + expected);
         assert_int_equal(claimed.end, claimed.first + count);
         assert_false(units_claim(claimed));
         memset(unheld + (claimed.first - base), false, count);
@@ -87,6 +87,22 @@ static void search_window(struct leaf *leaf, size_t base) {
                     unheld[unit]);
 }
 
+/* There are more words with a misaligned hole than the search for an exact fit will look at. */
+static void search_past_misaligned_holes(struct leaf *leaf) {
+    const size_t words = 200;
+    struct units claimed;
+    for (size_t word = 0; word < words; word++)
+        units_release((struct units){leaf, word * 64 + 1, word * 64 + 5});
+    units_release((struct units){leaf, words * 64 + 1, words * 64 + 8});
+    assert_true(units_claim_lowest(VIEW_FREE, 4, 4, &claimed));
+    assert_int_equal(claimed.first, words * 64 + 4);
+    for (size_t word = 0; word < words; word++) {
+        assert_true(units_claim_lowest(VIEW_FREE, 4, 1, &claimed));
+        assert_int_equal(claimed.first, word * 64 + 1);
+    }
+    assert_true(units_claim((struct units){leaf, words * 64 + 1, words * 64 + 4}));
+}
+
 static void the_search_finds_the_lowest_run(void **state) {
     (void)state;
     struct leaf *const leaf = provide_leaf((void *)(ADDRESS_LIMIT - 1));
@@ -94,6 +110,7 @@ static void the_search_finds_the_lowest_run(void **state) {
     search_window(leaf, 0);
     search_window(leaf, LEAF_UNITS / 2 - WINDOW / 2);
     search_window(leaf, LEAF_UNITS - WINDOW);
+    search_past_misaligned_holes(leaf);
 }
 
 static void sizes_are_read_as_people_write_them(void **state) {
