@@ -39,7 +39,8 @@ static inline size_t units_size(struct units units) {
 INTERNAL bool units_claim(struct units units);
 INTERNAL void units_release(struct units units);
 
-/* Claims the lowest run of `count` units in the view that starts at a multiple of `step`. */
+/* Claims the lowest run of `count` units in the view that starts at a multiple of `step`. For a
+ * step above 1 the search for an exact fit is bounded; past that it needs room for the padding. */
 INTERNAL bool units_claim_lowest(enum view view, size_t count, size_t step, struct units *claimed);
 
 /* The longest run that the search tracks exactly. */

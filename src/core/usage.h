@@ -28,7 +28,8 @@ INTERNAL void usage_refund(size_t size);
 INTERNAL void usage_note_peak(void);
 
 /* Once the OS has refused the span layer, memory counts as tight until so many mappings have been
- * freed that the program is plainly getting by. A lost update only shifts that moment. */
+ * freed that the program is plainly getting by. A racing free can end that state early; the next
+ * refusal restores it. */
 INTERNAL void usage_note_refusal(void);
 INTERNAL void usage_note_freed_mapping(void);
 INTERNAL bool usage_is_tight(void);
