@@ -77,8 +77,7 @@ struct cache *thread_cache(void) {
 void thread_drain_caches(void) {
     struct cache *const own = own_cache_get();
     cache_ask_all_to_drain();
-    if (own != &no_cache_yet && own != &empty_cache)
-        cache_drain(own);
+    thread_drain_if_asked();
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--)
         if (pool_at(&cache_pool, index) != own)
             adopt_if_dead(pool_at(&cache_pool, index));
