@@ -3,11 +3,6 @@
 
 #include <sys/resource.h>
 
-static void *touched(void *block, size_t size) {
-    REQUIRE(block != NULL);
-    return memset(block, 1, size);
-}
-
 TEST(aligned_blocks_fill_their_own_holes) {
     enum { LIVE = 128 * MIB };
     static void *blocks[LIVE / (64 * KIB)];
@@ -18,7 +13,9 @@ TEST(aligned_blocks_fill_their_own_holes) {
             void **const slot = &blocks[step < count ? step : next_random(&seed) % count];
             if (step >= count)
                 free(*slot);
-            *slot = touched(aligned_alloc(size, size), size);
+            *slot = aligned_alloc(size, size);
+            REQUIRE(*slot != NULL);
+            memset(*slot, 1, size);
         }
         assert_in_range(resident_bytes(), LIVE, LIVE + LIVE / 8);
         for (size_t i = 0; i < count; i++)
@@ -30,7 +27,7 @@ TEST(aligned_blocks_fill_their_own_holes) {
 static size_t faults_in_cycling(size_t rounds) {
     const size_t before = page_faults();
     for (size_t round = 0; round < rounds; round++)
-        free(touched(malloc(MIB), MIB));
+        free_heap(fill_heap(MIB, MIB));
     return page_faults() - before;
 }
 
