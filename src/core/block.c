@@ -105,7 +105,7 @@ static void *try_grow(void *block, size_t old_size, size_t size) {
 }
 
 void *block_reallocate(void *block, size_t size) {
-    const size_t old_size = block_size_of(block, "realloc");
+    const size_t old_size = block_size_of(block, CALL_REALLOC);
     if (size <= old_size)
         return shrink_block(block, old_size, size);
     if (size > SIZE_LIMIT)

@@ -82,7 +82,7 @@ void large_free(void *block) {
     if (size == 0) {
         const size_t mapped = mapping_size(block);
         if (mapped == 0)
-            large_report_bad_pointer("free", block);
+            large_report_bad_pointer(CALL_FREE, block);
         if (mapped <= SPAN_MAX && mapped > counter_get(&largest_freed_mapping))
             counter_set(&largest_freed_mapping, mapped);
         usage_note_freed_mapping();
@@ -111,18 +111,11 @@ static size_t span_size_around(const void *address) {
 
 void large_report_bad_pointer(const char *call, const void *address) {
     const bool in_spans = span_layer_owns(address);
-    size_t size = in_spans ? span_size_around(address) : mapping_size_around(address);
-    struct message bug = {0};
-    message_add(&bug, call);
-    if (size != 0) {
-        message_add(&bug, " of an interior pointer");
-    } else {
-        size = in_spans ? freed_size_at(address) : mapping_freed_size(address);
-        const bool freed = in_spans || size != 0;
-        if (freed && call[0] == 'f')
-            report_misuse("double free", address, size);
-        message_add(&bug, freed ? " of a freed block"
-                                : " of a pointer that is not Shale's, or was freed already");
-    }
-    report_misuse(bug.text, address, size);
+    const size_t around = in_spans ? span_size_around(address) : mapping_size_around(address);
+    if (around != 0)
+        report_call(call, " of an interior pointer", address, around);
+    const size_t freed = in_spans ? freed_size_at(address) : mapping_freed_size(address);
+    if (in_spans || freed != 0)
+        report_freed(call, address, freed);
+    report_call(call, " of a pointer that is not Shale's, or was freed already", address, 0);
 }

@@ -24,7 +24,7 @@ INTERNAL void *large_resize(void *block, size_t size, bool may_move);
 /* Stops the program if the address is not a large block. */
 INTERNAL void large_free(void *block);
 
-/* Stops the program, saying why an address in no slab is not a block. `call` is "free" or such. */
+/* Stops the program, saying why an address in no slab is not a block. `call` is a CALL_ name. */
 INTERNAL _Noreturn void large_report_bad_pointer(const char *call, const void *address);
 
 #endif

@@ -42,6 +42,19 @@ NOINLINE void report_misuse(const char *bug, const void *address, size_t block_s
     os_abort();
 }
 
+void report_call(const char *call, const char *object, const void *address, size_t block_size) {
+    struct message bug = {0};
+    message_add(&bug, call);
+    message_add(&bug, object);
+    report_misuse(bug.text, address, block_size);
+}
+
+void report_freed(const char *call, const void *block, size_t block_size) {
+    if (call[0] == CALL_FREE[0])
+        report_misuse("double free", block, block_size);
+    report_call(call, " of a freed block", block, block_size);
+}
+
 void report_broken_invariant(const char *condition, const char *file, int line) {
     struct message message;
     message_begin(&message);

@@ -4,14 +4,6 @@
 #include "core/report.h"
 #include "core/slab.h"
 
-static _Noreturn void report_call(const char *call, const char *object, const void *address,
-                                  size_t size) {
-    struct message bug = {0};
-    message_add(&bug, call);
-    message_add(&bug, object);
-    report_misuse(bug.text, address, size);
-}
-
 size_t extent_capacity(const char *address, const char *call) {
     const size_t capacity = block_size_of(address, call);
     const size_t size_class = class_of_address(address);
@@ -23,10 +15,4 @@ size_t extent_capacity(const char *address, const char *call) {
 bool extent_is_free(const char *block) {
     const size_t size_class = class_of_address(block);
     return size_class != 0 && slab_block_is_free(slab_of_block(block, size_class), block);
-}
-
-void extent_report_freed(const char *call, const void *block, size_t size) {
-    if (call[0] == CALL_FREE[0])
-        report_misuse("double free", block, size);
-    report_call(call, " of a freed block", block, size);
 }

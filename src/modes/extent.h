@@ -10,11 +10,6 @@
 /* A block with more than this to spare is not kept. */
 #define SPARE_MAX (4 * MIB)
 
-/* The calls that take a block, as reports name them. */
-#define CALL_FREE "free"
-#define CALL_REALLOC "realloc"
-#define CALL_SIZE "size query"
-
 /* The capacity to ask for, so that `trailer` bytes follow the size. A large block gets a whole
  * grain of its own there, which keeps its tag apart from the next block's. */
 static inline size_t extent_needed(size_t size, size_t alignment, size_t trailer) {
@@ -40,7 +35,5 @@ INTERNAL size_t extent_capacity(const char *address, const char *call);
 
 /* Whether the core knows a block to be free. It does not know of those in caches. */
 INTERNAL bool extent_is_free(const char *block);
-
-INTERNAL _Noreturn void extent_report_freed(const char *call, const void *block, size_t size);
 
 #endif

@@ -80,7 +80,7 @@ ALWAYS_INLINE void mark_freed(char *block, struct sealed sealed, const char *cal
     if (UNLIKELY(atomic_exchange_explicit(seal_word(block, sealed.capacity),
                                           sealed.seal ^ SEAL_FREED,
                                           memory_order_relaxed) != sealed.seal))
-        extent_report_freed(call, block, sealed.size);
+        report_freed(call, block, sealed.size);
 }
 
 static NOINLINE _Noreturn void report_wrong_size(const char *block, size_t size, size_t claimed) {

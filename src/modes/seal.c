@@ -52,9 +52,9 @@ NOINLINE void seal_report(const char *address, const char *call) {
     const uint64_t seal = seal_read(address, capacity);
     const size_t size = seal_size(address, capacity, seal);
     if (seal_is_live(address, capacity, seal ^ SEAL_FREED))
-        extent_report_freed(call, address, quarantine_size_in_life(address, size));
+        report_freed(call, address, quarantine_size_in_life(address, size));
     if (extent_is_free(address))
-        extent_report_freed(call, address, capacity);
+        report_freed(call, address, capacity);
     if (size < capacity)
         report_misuse("heap overflow", address, size);
     report_misuse("heap overflow, or the block was freed already", address, capacity);

@@ -7,6 +7,7 @@
 #include "modes/tagging.h"
 
 #include "core/block.h"
+#include "core/report.h"
 #include "core/slab.h"
 #include "modes/extent.h"
 #include "modes/harden.h"
@@ -54,7 +55,7 @@ static struct tagged check_pointer(const char *pointer, const char *call) {
         tags_resume();
     }
     if (tag_of(pointer) == 0 || tags_read(block) != tag_of(pointer))
-        extent_report_freed(call, block, capacity);
+        report_freed(call, block, capacity);
     size_t low = 1;
     for (size_t high = capacity / TAG_GRAIN; low < high;) {
         const size_t middle = high - (high - low) / 2;
