@@ -95,4 +95,4 @@ static void *counted_unless_null(void *block) {
 #define heap_free_sized(block, size) heap_free_sized(counted_unless_null(block), size)
 
 /* The C++ runtime's own operators call these. */
-#include "override/libc.c"
+#include "override/linux/libc.c"

@@ -1,6 +1,6 @@
 #include "api/background.h"
 
-#include "core/options.h"
+#include "base/options.h"
 #include "core/retention.h"
 #include "core/thread.h"
 

@@ -2,7 +2,7 @@
 #ifndef SHALE_API_BACKGROUND_H
 #define SHALE_API_BACKGROUND_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Starts the thread if the setting is on and none is running. False if it cannot start. This takes
  * libc's locks, so it is never called from inside an allocation. */

@@ -2,7 +2,7 @@
 #ifndef SHALE_API_PARSE_H
 #define SHALE_API_PARSE_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* A count of bytes such as 4096, 512M, 512mb or 1.5 GiB. Every unit is a power of 1024. Leaves
  * `bytes` alone if the text is anything else, or is 2^63 or more. */

@@ -1,9 +1,9 @@
 #include "api/settings.h"
 
 #include "api/parse.h"
-#include "core/arithmetic.h"
-#include "core/report.h"
+#include "base/arithmetic.h"
 #include "os/os.h"
+#include "os/report.h"
 
 /* No program runs in less, so a smaller limit is a forgotten unit. */
 #define LIMIT_MIN MIB

@@ -2,7 +2,7 @@
 #ifndef SHALE_API_SETTINGS_H
 #define SHALE_API_SETTINGS_H
 
-#include "core/options.h"
+#include "base/options.h"
 
 /* Reads the environment into the options. Threads may do so together, since they all store the same
  * values; only one of them should `complain` of what is wrong. */

@@ -2,9 +2,9 @@
 
 #include "api/background.h"
 #include "api/settings.h"
-#include "core/report.h"
 #include "modes/front_end.h"
 #include "os/guard.h"
+#include "os/report.h"
 
 INTERNAL_DEFINITION _Atomic bool heap_started;
 

@@ -2,7 +2,7 @@
 #ifndef SHALE_API_START_H
 #define SHALE_API_START_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Set with release once the options are in place. */
 INTERNAL _Atomic bool heap_started;

@@ -1,12 +1,12 @@
 #include "core/block.h"
 
-#include "core/mapping.h"
-#include "core/report.h"
 #include "core/retention.h"
 #include "core/slab.h"
-#include "core/span.h"
-#include "core/span_purge.h"
 #include "core/thread.h"
+#include "os/report.h"
+#include "pages/mapping.h"
+#include "pages/span.h"
+#include "pages/span_purge.h"
 
 #define SIZE_LIMIT (ADDRESS_LIMIT / 2)
 

@@ -4,8 +4,8 @@
 #define SHALE_CORE_BLOCK_H
 
 #include "core/large.h"
-#include "core/page_map.h"
 #include "core/size_class.h"
+#include "pages/page_map.h"
 
 /* The alignment is a power of two, and the flags are enum allocate_flags. When memory is refused,
  * this releases all that it can and tries again before it gives NULL. */

@@ -3,11 +3,11 @@
  * beyond a small minimum has to be earned by work and granted from a budget for the process. */
 #include "core/cache.h"
 
-#include "core/options.h"
-#include "core/report.h"
+#include "base/options.h"
 #include "core/retention.h"
-#include "core/span.h"
-#include "core/usage.h"
+#include "os/report.h"
+#include "pages/span.h"
+#include "pages/usage.h"
 
 /* The usual depth of a bin. */
 #ifndef BIN_MAX_BLOCKS

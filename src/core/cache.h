@@ -5,11 +5,11 @@
 #ifndef SHALE_CORE_CACHE_H
 #define SHALE_CORE_CACHE_H
 
+#include "base/counter.h"
 #include "core/central.h"
-#include "core/counter.h"
-#include "core/page_map.h"
-#include "core/pool.h"
 #include "core/size_class.h"
+#include "pages/page_map.h"
+#include "pages/pool.h"
 
 /* What only the slow paths need to know of a bin. */
 struct bin_use {

@@ -10,10 +10,10 @@
  * makes a slab dead must come after every use of its blocks and of its descriptor. */
 #include "core/central.h"
 
-#include "core/report.h"
 #include "core/size_class.h"
 #include "core/slab.h"
-#include "core/usage.h"
+#include "os/report.h"
+#include "pages/usage.h"
 
 /* A change in heap_usage.small passes from a thread to its shard, and from there to the total, when
  * it reaches these sizes. */

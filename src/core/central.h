@@ -2,7 +2,7 @@
 #ifndef SHALE_CORE_CENTRAL_H
 #define SHALE_CORE_CENTRAL_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 #ifndef SHARD_COUNT
 #define SHARD_COUNT 64

@@ -1,10 +1,10 @@
 #include "core/large.h"
 
-#include "core/mapping.h"
-#include "core/report.h"
 #include "core/retention.h"
-#include "core/span.h"
-#include "core/usage.h"
+#include "os/report.h"
+#include "pages/mapping.h"
+#include "pages/span.h"
+#include "pages/usage.h"
 
 /* From this size, a block that has to move in order to grow gets a mapping, so that it is never
  * copied again. */

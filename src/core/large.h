@@ -2,7 +2,7 @@
 #ifndef SHALE_CORE_LARGE_H
 #define SHALE_CORE_LARGE_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 enum allocate_flags {
     ALLOCATE_ZEROED = 1,

@@ -5,12 +5,12 @@
  * Threads update these figures without agreeing. A lost update only shifts a purge. */
 #include "core/retention.h"
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
+#include "base/options.h"
 #include "core/central.h"
-#include "core/options.h"
-#include "core/span_purge.h"
-#include "core/usage.h"
 #include "os/os.h"
+#include "pages/span_purge.h"
+#include "pages/usage.h"
 
 #ifndef RETAIN_BASE
 #define RETAIN_BASE (8 * MIB)
@@ -109,6 +109,10 @@ void retention_check(void) {
     const size_t retained = usage_retained();
     if (retained > bound)
         note_purged(span_purge(retained - bound));
+}
+
+bool retention_has_surplus(void) {
+    return usage_retained() > RETAIN_BASE / 2 + read_heap_state().in_use / 8 + MIB;
 }
 
 size_t retention_purge_all(void) {

@@ -3,7 +3,7 @@
 #ifndef SHALE_CORE_SIZE_CLASS_H
 #define SHALE_CORE_SIZE_CLASS_H
 
-#include "core/arithmetic.h"
+#include "base/arithmetic.h"
 
 #define MIN_ALIGNMENT ((size_t)16)
 #define SMALL_MAX (32 * KIB)

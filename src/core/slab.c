@@ -1,10 +1,10 @@
 #include "core/slab.h"
 
-#include "core/huge.h"
-#include "core/report.h"
 #include "core/size_class.h"
-#include "core/span.h"
-#include "core/usage.h"
+#include "os/report.h"
+#include "pages/huge.h"
+#include "pages/span.h"
+#include "pages/usage.h"
 
 _Static_assert(SLAB_MAX_UNITS *UNIT <= 64 * SLAB_PAGE, "`hollow` covers a slab");
 

@@ -3,8 +3,8 @@
 #ifndef SHALE_CORE_SLAB_H
 #define SHALE_CORE_SLAB_H
 
-#include "core/page_map.h"
-#include "core/pool.h"
+#include "pages/page_map.h"
+#include "pages/pool.h"
 
 #ifndef SLAB_MAX_BLOCKS
 #define SLAB_MAX_BLOCKS 1024

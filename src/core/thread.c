@@ -5,7 +5,7 @@
  */
 #include "core/thread.h"
 
-#include "core/options.h"
+#include "base/options.h"
 #include "core/retention.h"
 
 #define PROBES_PER_NEW_CACHE 4

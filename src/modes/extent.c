@@ -1,8 +1,8 @@
 #include "modes/extent.h"
 
 #include "core/block.h"
-#include "core/report.h"
 #include "core/slab.h"
+#include "os/report.h"
 
 size_t extent_capacity(const char *address, const char *call) {
     const size_t capacity = block_size_of(address, call);

@@ -1,11 +1,11 @@
 #include "modes/front_end.h"
 
 #include "core/block.h"
-#include "core/report.h"
 #include "core/thread.h"
 #include "modes/quarantine.h"
 #include "modes/seal.h"
 #include "modes/tagging.h"
+#include "os/report.h"
 
 /* A checker's shadow memory knows nothing of tags. */
 static bool start_tagging(void) {

@@ -5,7 +5,7 @@
 
 #include "modes/harden.h"
 #include "modes/mode.h"
-#include "modes/profile.h"
+#include "observe/profile.h"
 
 /* Turns on the modes that the options ask for. Threads may call this together. */
 INTERNAL void modes_start(void);

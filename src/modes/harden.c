@@ -1,11 +1,11 @@
 #include "modes/harden.h"
 
 #include "core/block.h"
-#include "core/report.h"
 #include "core/thread.h"
 #include "modes/mode.h"
 #include "modes/quarantine.h"
 #include "modes/seal.h"
+#include "os/report.h"
 
 /* A block that has passed its checks. */
 struct sealed {

@@ -2,7 +2,7 @@
 #ifndef SHALE_MODES_MODE_H
 #define SHALE_MODES_MODE_H
 
-#include "core/options.h"
+#include "base/options.h"
 #include "os/checkers.h"
 #include "os/tags.h"
 

@@ -8,12 +8,12 @@
 #include "modes/quarantine.h"
 
 #include "core/block.h"
-#include "core/report.h"
-#include "core/span.h"
 #include "core/thread.h"
 #include "modes/mode.h"
 #include "modes/seal.h"
 #include "os/guard.h"
+#include "os/report.h"
+#include "pages/span.h"
 
 /* A checker sees a use after free only in here, and its user is not counting cache misses. */
 #define RING_SCALE (CHECKERS_BUILT_IN ? 16 : 1)

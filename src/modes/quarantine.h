@@ -3,7 +3,7 @@
 #ifndef SHALE_MODES_QUARANTINE_H
 #define SHALE_MODES_QUARANTINE_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Each takes a block whose seal says that it is freed. The first is the second made quick, for a
  * capacity up to SHORT_MAX when no checker is present. */

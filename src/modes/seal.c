@@ -1,9 +1,9 @@
 #include "modes/seal.h"
 
-#include "core/report.h"
 #include "modes/mode.h"
 #include "modes/quarantine.h"
 #include "os/guard.h"
+#include "os/report.h"
 
 INTERNAL_DEFINITION struct secrets seal_secrets;
 

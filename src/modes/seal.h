@@ -10,7 +10,7 @@
 #ifndef SHALE_MODES_SEAL_H
 #define SHALE_MODES_SEAL_H
 
-#include "core/counter.h"
+#include "base/counter.h"
 #include "modes/extent.h"
 
 #define SEAL_SIZE sizeof(uint64_t)

@@ -7,11 +7,11 @@
 #include "modes/tagging.h"
 
 #include "core/block.h"
-#include "core/report.h"
 #include "core/slab.h"
 #include "modes/extent.h"
 #include "modes/harden.h"
 #include "modes/mode.h"
+#include "os/report.h"
 
 #define TAGS_OF_EVEN_BLOCKS 0x007eU
 #define TAGS_OF_ODD_BLOCKS 0x1f80U

@@ -3,7 +3,7 @@
 #ifndef SHALE_MODES_TAGGING_H
 #define SHALE_MODES_TAGGING_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 INTERNAL void *tagging_allocate(size_t size, size_t alignment, unsigned flags);
 

@@ -4,7 +4,7 @@
 #ifndef SHALE_OS_CHECKERS_H
 #define SHALE_OS_CHECKERS_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 #ifdef SHALE_CHECKERS
 

@@ -3,7 +3,7 @@
 #ifndef SHALE_OS_COUNTS_H
 #define SHALE_OS_COUNTS_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 enum os_call {
     OS_CALL_MAP,    /* os_reserve, os_map and os_remap. */

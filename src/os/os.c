@@ -5,26 +5,21 @@
 #if defined(OS_MEMORY)
 #include OS_MEMORY
 #elif defined(_WIN32)
-#include "os/windows_memory.c"
+#include "os/windows/memory.c"
 #else
-#include "os/linux_memory.c"
+#include "os/linux/memory.c"
 #endif
 
 #if defined(_WIN32)
-#include "os/windows_exit_report.c"
-#include "os/windows_guard.c"
-#include "os/windows_process.c"
-#include "os/windows_profiling.c"
-#include "os/windows_thread.c"
+#include "os/windows/guard.c"
+#include "os/windows/process.c"
+#include "os/windows/thread.c"
 #else
-#include "os/linux_exit_report.c"
-#include "os/linux_file.c"
-#include "os/linux_frame_rule.c"
-#include "os/linux_guard.c"
-#include "os/linux_module.c"
-#include "os/linux_process.c"
-#include "os/linux_stack.c"
-#include "os/linux_sudden_exit.c"
-#include "os/linux_thread.c"
+#include "os/linux/guard.c"
+#include "os/linux/module.c"
+#include "os/linux/process.c"
+#include "os/linux/thread.c"
 #endif
+
+#include "os/report.c"
 /* NOLINTEND(bugprone-suspicious-include) */

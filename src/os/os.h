@@ -5,7 +5,7 @@
 #ifndef SHALE_OS_OS_H
 #define SHALE_OS_OS_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* ---- Memory. Addresses and sizes are multiples of the page size; alignments are powers of two.
  * Tests replace this part: see os/os.c. */

@@ -5,7 +5,7 @@
 #ifndef SHALE_OS_TAGS_H
 #define SHALE_OS_TAGS_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 #define TAG_GRAIN ((size_t)16)
 #define TAG_SHIFT 56
@@ -19,7 +19,7 @@ static inline char *without_tag(const void *pointer) {
 }
 
 #if defined(__aarch64__) && defined(__linux__) && !defined(SHALE_WITHOUT_MTE)
-#include "os/aarch64_tags.h"
+#include "os/linux/aarch64_tags.h"
 #else
 
 #define TAGS_BUILT_IN false

@@ -3,7 +3,7 @@
 #ifndef SHALE_OS_THREAD_KEY_H
 #define SHALE_OS_THREAD_KEY_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 ALWAYS_INLINE MAYBE_UNUSED uintptr_t os_thread_key(void) {
     uintptr_t key;

@@ -3,7 +3,7 @@
 #ifndef SHALE_OS_THREAD_LOCAL_H
 #define SHALE_OS_THREAD_LOCAL_H
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
 #if defined(_WIN32) && defined(__GNUC__) && !defined(__clang__)

@@ -12,9 +12,9 @@
 #include "shale.c"
 
 #ifdef _WIN32
-#include "override/windows.c"
+#include "override/windows/override.c"
 #else
-#include "override/libc.c"
-#include "override/libc_statistics.c"
+#include "override/linux/libc.c"
+#include "override/linux/libc_statistics.c"
 #endif
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -4,7 +4,7 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "shale.c"
 
-#include "override/libc.c"
-#include "override/libc_statistics.c"
-#include "override/operators.c"
+#include "override/linux/libc.c"
+#include "override/linux/libc_statistics.c"
+#include "override/linux/operators.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -5,7 +5,7 @@
 
 fault stack-without-version tiny 'explore stack 500' \
     'check failed: (no record handed out twice|no record lost)' \
-    core/pool.c '(((head >> 32) + 1) & STACK_VERSION_MASK) << 32 | top' 'top'
+    pages/pool.c '(((head >> 32) + 1) & STACK_VERSION_MASK) << 32 | top' 'top'
 
 # This frees another slab's units, and which check sees that first depends on who takes them.
 fault descriptor-read-after-death tiny 'explore death 5000' \
@@ -30,20 +30,20 @@ fault purge-without-taking-blocks tiny 'explore purge 10000' 'check failed: cont
 # By then the units may be in use, or unmapped.
 fault purge-after-letting-go tiny 'explore spans 5000' \
     'check failed: (contents intact|OS contract)' \
-    core/span_purge.c 'const size_t size = forget_resident(units); units_release(units);' \
+    pages/span_purge.c 'const size_t size = forget_resident(units); units_release(units);' \
     'const size_t size = forget_resident(units);
      units_release(units);
      if (pages.first < pages.end && model.purged == PURGE_ZEROES)
          os_purge(units_address(pages), units_size(pages));'
 
 fault decommit-forgotten tiny 'explore spans 100' 'check failed: (no released memory|unit states)' \
-    core/span_purge.c 'units_unmark(pages, UNIT_COMMITTED);' ';'
+    pages/span_purge.c 'units_unmark(pages, UNIT_COMMITTED);' ';'
 
 fault hint-not-rechecked tiny 'explore spans 5000' 'check failed: free units can be found' \
-    core/units.c 'if (since > value)' 'if (false)'
+    pages/units.c 'if (since > value)' 'if (false)'
 
 fault torn-mapping-record tiny 'explore owner 5000' 'check failed: ownership' \
-    core/mapping.c '&& counter_get(&mapping->uses) == uses' ''
+    pages/mapping.c '&& counter_get(&mapping->uses) == uses' ''
 
 fault adoption-without-swap tiny 'explore exit 5000' \
     'check failed: (record in one place|no record lost|no block handed out twice)|broken invariant|double free' \
@@ -54,14 +54,14 @@ fault block-dropped-in-flush tiny 'explore slabs 100' 'check failed: no block lo
     core/cache.c 'size_class, slots, surplus);' 'size_class, slots, surplus - (surplus > 2));'
 
 fault lock-around-a-pop tiny 'stop stack 1' 'check failed: progress' \
-    core/pool.c 'void *record = stack_pop(&pool->unused, pool);' \
+    pages/pool.c 'void *record = stack_pop(&pool->unused, pool);' \
     'static _Atomic bool locked;
      while (atomic_exchange(&locked, true)) {}
      void *record = stack_pop(&pool->unused, pool);
      atomic_store(&locked, false);'
 
 fault relaxed-push races 'explore stack 50' 'ThreadSanitizer: data race' \
-    core/pool.c 'next_head(head, index), memory_order_release' \
+    pages/pool.c 'next_head(head, index), memory_order_release' \
     'next_head(head, index), memory_order_relaxed'
 
 fault relaxed-slab-status races 'explore death 500' 'ThreadSanitizer: data race' \
@@ -72,10 +72,10 @@ fault relaxed-free-bits races 'explore slabs 2000' 'ThreadSanitizer: data race' 
     core/slab.c 'bits, memory_order_release)' 'bits, memory_order_relaxed)'
 
 fault no-refund-after-failed-commit shipped 'failures all 4' 'check failed: totals' \
-    core/span.c 'usage_refund(fresh);' ''
+    pages/span.c 'usage_refund(fresh);' ''
 
 fault mapping-leaked-on-failure shipped 'failures all 8' 'check failed: no OS memory lost' \
-    core/mapping.c 'if (base != NULL) os_unmap(base, size);' ''
+    pages/mapping.c 'if (base != NULL) os_unmap(base, size);' ''
 
 fault refused-purge-taken-for-zeroes shipped 'sequences all 100' 'check failed: calloc gives zeroes' \
-    core/span_purge.c 'if (outcome != OS_PURGE_KEPT)' 'if (true)'
+    pages/span_purge.c 'if (outcome != OS_PURGE_KEPT)' 'if (true)'

@@ -1,3 +1,0 @@
-#include "core/options.h"
-
-INTERNAL_DEFINITION counter option_values[OPTION_COUNT];

@@ -1,0 +1,20 @@
+/* This folder's part of the library's one translation unit. */
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#ifdef _WIN32
+#include "observe/windows/exit_report.c"
+#include "observe/windows/profiling.c"
+#else
+#include "observe/linux/exit_report.c"
+#include "observe/linux/file.c"
+#include "observe/linux/frame_rule.c"
+#include "observe/linux/stack.c"
+#include "observe/linux/sudden_exit.c"
+#endif
+
+#include "observe/profile.c"
+#include "observe/profile_file.c"
+#include "observe/statistics.c"
+#include "observe/statistics_exit.c"
+#include "observe/statistics_report.c"
+/* NOLINTEND(bugprone-suspicious-include) */

@@ -1,0 +1,235 @@
+/* The profiler's records: a site for each call stack, and a table of the samples that are live.
+ *
+ * The heap at its peak is kept without visiting every site. Each new peak gets a number, and a site
+ * that is about to change saves its figures first if it has not done so since that peak. Threads do
+ * not agree on the moment of a peak, which may misplace the samples that are under way. */
+#include "observe/profile.h"
+
+#include "observe/profiling.h"
+
+#define SITE_DEPTH 64
+#define SITE_CHAINS ((size_t)1 << 16)
+
+/* A block's sample lies within a few slots of one that follows from its address. With eight slots
+ * for each window of the heap, the table wraps at 8 GiB and fills at about 50. */
+#define SAMPLE_SLOTS ((size_t)1 << 19)
+#define SAMPLE_SLOTS_PER_WINDOW 8
+#define SAMPLE_REACH 128
+
+struct shared_tally {
+    counter blocks;
+    counter bytes;
+};
+
+/* Sites are never recycled. Storing `depth`, with release, publishes the hash and the frames. */
+struct site {
+    struct link link;
+    _Atomic size_t depth;
+    uint64_t hash;
+    counter peak_number;
+    struct shared_tally live;
+    struct shared_tally at_peak;
+    struct shared_tally ever;
+    uintptr_t frames[SITE_DEPTH];
+};
+
+/* Whoever swaps an address into a slot owns the sample beside it. That passes, with the block, to
+ * the thread that frees it, which releases the slot. */
+struct profile_tables {
+    _Atomic uint8_t filter[PROFILE_FILTER_SIZE];
+    _Atomic uint32_t chains[SITE_CHAINS];
+    _Atomic uintptr_t addresses[SAMPLE_SLOTS];
+    struct sample {
+        size_t bytes;
+        uint32_t blocks;
+        uint32_t site;
+    } samples[SAMPLE_SLOTS];
+};
+
+INTERNAL_DEFINITION struct sampler profile_samplers[PROFILE_SAMPLERS];
+INTERNAL_DEFINITION _Atomic(_Atomic uint8_t *) profile_filter;
+
+static struct pool site_pool = {.record_size = sizeof(struct site)};
+
+static struct {
+    _Alignas(CACHE_LINE) counter live;
+    counter peak;
+    counter peak_number;
+    counter lost;
+} sampled;
+
+/* The furthest from its first slot that a sample has ever lain. */
+static counter furthest_probe;
+
+static struct profile_tables *provide_profile_tables(void) {
+    _Atomic uint8_t *present = atomic_load_explicit(&profile_filter, memory_order_acquire);
+    if (present != NULL)
+        return (struct profile_tables *)present;
+    struct profile_tables *const made = os_map(sizeof *made, os_page_size(), OS_MAP_SPARSE, false);
+    if (made == NULL ||
+        atomic_compare_exchange_strong_explicit(&profile_filter, &present, made->filter,
+                                                memory_order_acq_rel, memory_order_acquire))
+        return made;
+    os_unmap(made, sizeof *made);
+    return (struct profile_tables *)present;
+}
+
+/* Two threads may each add a site for the same stack, and pprof sums them. */
+static struct site *site_of_this_stack(struct profile_tables *tables) {
+    uintptr_t frames[SITE_DEPTH];
+    size_t depth = os_capture_stack(frames, SITE_DEPTH);
+    if (depth == 0)
+        frames[depth++] = 2; /* In no module, so shown as unknown. */
+    uint64_t hash = 0;
+    for (size_t i = 0; i < depth; i++)
+        hash = (hash ^ hash >> 32 ^ frames[i]) * UINT64_C(0x9e3779b97f4a7c15);
+    _Atomic uint32_t *const chain = &tables->chains[(hash >> 32) % SITE_CHAINS];
+    uint32_t first = atomic_load_explicit(chain, memory_order_acquire);
+    for (uint32_t index = first; index != 0;) {
+        struct site *const site = pool_at(&site_pool, index);
+        if (site->hash == hash)
+            return site;
+        index = atomic_load_explicit(&site->link.next, memory_order_relaxed);
+    }
+    struct site *const site = pool_take(&site_pool);
+    if (site == NULL)
+        return NULL;
+    site->hash = hash;
+    memcpy(site->frames, frames, depth * sizeof *frames);
+    atomic_store_explicit(&site->depth, depth, memory_order_release);
+    do
+        atomic_store_explicit(&site->link.next, first, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(chain, &first, site->link.index,
+                                                  memory_order_release, memory_order_relaxed));
+    return site;
+}
+
+static struct tally read_tally(struct shared_tally *tally) {
+    return (struct tally){counter_get(&tally->blocks), counter_get(&tally->bytes)};
+}
+
+/* The changes are in two's complement. */
+static void change_site(struct site *site, size_t blocks, size_t bytes) {
+    const size_t number = counter_get(&sampled.peak_number);
+    const size_t saved = counter_get(&site->peak_number);
+    const struct tally before = read_tally(&site->live);
+    if (saved < number && counter_replace(&site->peak_number, saved, number)) {
+        counter_set(&site->at_peak.blocks, before.blocks);
+        counter_set(&site->at_peak.bytes, before.bytes);
+    }
+    counter_add(&site->live.blocks, blocks);
+    counter_add(&site->live.bytes, bytes);
+    const size_t live = counter_add(&sampled.live, bytes);
+    const size_t peak = counter_get(&sampled.peak);
+    if (live > peak && counter_replace(&sampled.peak, peak, live))
+        counter_add(&sampled.peak_number, 1);
+}
+
+/* The high bits spread blocks that are a multiple of the table's span apart. */
+static size_t sample_slot(const void *block, size_t probe) {
+    const uintptr_t window = (uintptr_t)block / PROFILE_WINDOW;
+    return ((window + (window >> 16) * 40503) * SAMPLE_SLOTS_PER_WINDOW + probe) % SAMPLE_SLOTS;
+}
+
+static bool record_sample(const void *block, size_t blocks, size_t bytes) {
+    struct profile_tables *const tables = provide_profile_tables();
+    struct site *const site = tables == NULL ? NULL : site_of_this_stack(tables);
+    for (size_t probe = 0; site != NULL && probe < SAMPLE_REACH; probe++) {
+        const size_t slot = sample_slot(block, probe);
+        uintptr_t none = 0;
+        if (!atomic_compare_exchange_strong_explicit(&tables->addresses[slot], &none,
+                                                     (uintptr_t)block, memory_order_acquire,
+                                                     memory_order_relaxed))
+            continue;
+        for (size_t seen; (seen = counter_get(&furthest_probe)) < probe;)
+            counter_replace(&furthest_probe, seen, probe);
+        tables->samples[slot] = (struct sample){bytes, (uint32_t)blocks, site->link.index};
+        atomic_fetch_add_explicit(&tables->filter[profile_filter_index(block)], 1,
+                                  memory_order_relaxed);
+        counter_add(&site->ever.blocks, blocks);
+        counter_add(&site->ever.bytes, bytes);
+        change_site(site, blocks, bytes);
+        return true;
+    }
+    return false;
+}
+
+NOINLINE void profile_forget(const void *block) {
+    struct profile_tables *const tables = provide_profile_tables();
+    for (size_t probe = 0; block != NULL && probe <= counter_get(&furthest_probe); probe++) {
+        const size_t slot = sample_slot(block, probe);
+        if (atomic_load_explicit(&tables->addresses[slot], memory_order_relaxed) !=
+            (uintptr_t)block)
+            continue;
+        const struct sample sample = tables->samples[slot];
+        atomic_store_explicit(&tables->addresses[slot], 0, memory_order_release);
+        atomic_fetch_sub_explicit(&tables->filter[profile_filter_index(block)], 1,
+                                  memory_order_relaxed);
+        change_site(pool_at(&site_pool, sample.site), 0 - (size_t)sample.blocks, 0 - sample.bytes);
+        return;
+    }
+}
+
+/* A number below `bound`, from the high bits of a linear congruential generator. */
+static size_t draw_below(struct sampler *sampler, size_t bound) {
+    const uint64_t state = counter_get(&sampler->random) * UINT64_C(6364136223846793005) +
+                           UINT64_C(0x9e3779b97f4a7c15);
+    counter_set(&sampler->random, state);
+    return (state >> 32) * bound >> 32;
+}
+
+/* Picks a byte in the next window, and returns how far it is from the last. */
+static size_t pick_next_byte(struct sampler *sampler) {
+    const size_t offset = draw_below(sampler, PROFILE_WINDOW);
+    const size_t distance = counter_get(&sampler->after_pick) + offset;
+    counter_set(&sampler->after_pick, PROFILE_WINDOW - offset);
+    return distance;
+}
+
+static size_t count_picks(struct sampler *sampler, size_t size) {
+    size_t before_pick = counter_get(&sampler->before_pick);
+    if (counter_get(&sampler->random) == 0) {
+        counter_set(&sampler->random, (uintptr_t)sampler ^ os_milliseconds() << 20);
+        before_pick = pick_next_byte(sampler);
+    }
+    size_t picks = 0;
+    for (; before_pick < size; picks++)
+        before_pick += pick_next_byte(sampler);
+    counter_set(&sampler->before_pick, before_pick - size);
+    return picks;
+}
+
+NOINLINE void profile_sample(struct sampler *sampler, const void *block, size_t size) {
+    const bool whole = size >= PROFILE_WINDOW;
+    const size_t bytes = whole ? size : count_picks(sampler, size) * PROFILE_WINDOW;
+    if (size == 0 || bytes == 0 || !os_has_profiles())
+        return;
+    /* Rounding at random keeps the count of blocks unbiased too. */
+    const size_t blocks = whole ? 1 : (bytes + draw_below(sampler, size)) / size;
+    if (!record_sample(block, blocks, bytes))
+        counter_add(&sampled.lost, 1);
+}
+
+bool profile_next_site(uint32_t *cursor, struct site_figures *figures) {
+    while (*cursor < pool_count(&site_pool)) {
+        struct site *const site = pool_at(&site_pool, ++*cursor);
+        const size_t depth = atomic_load_explicit(&site->depth, memory_order_acquire);
+        if (depth == 0)
+            continue;
+        const bool saved = counter_get(&site->peak_number) == counter_get(&sampled.peak_number);
+        *figures = (struct site_figures){read_tally(&site->live),
+                                         read_tally(saved ? &site->at_peak : &site->live),
+                                         read_tally(&site->ever), site->frames, depth};
+        return true;
+    }
+    return false;
+}
+
+void profile_restart_peak(void) {
+    counter_set(&sampled.peak, counter_get(&sampled.live));
+    counter_add(&sampled.peak_number, 1);
+}
+
+size_t profile_samples_lost(void) {
+    return counter_get(&sampled.lost);
+}

@@ -1,0 +1,40 @@
+/* What the heap profiler asks of an operating system. The rules of os/os.h apply. */
+#ifndef SHALE_OBSERVE_PROFILING_H
+#define SHALE_OBSERVE_PROFILING_H
+
+#include "base/compiler.h"
+
+/* Where this is false, the rest only fail. */
+INTERNAL bool os_has_profiles(void);
+
+/* Stores the return addresses of this thread's calls, from the one that entered Shale outwards, and
+ * returns how many. With musl, or glibc before 2.35, it may wait for the dynamic loader's lock. */
+INTERNAL size_t os_capture_stack(uintptr_t *frames, size_t capacity);
+
+#define OS_PATH_SIZE 4096
+
+/* Puts the working folder in front of a relative path, if there is room. */
+INTERNAL void os_make_path_absolute(char path[OS_PATH_SIZE]);
+
+/* Those below that give an int give 0 or an errno value. */
+
+/* Creates or empties a regular file, unless another process has claimed it, which gives OS_EAGAIN.
+ * A claim needs no descriptor. It passes through fork, and ends with exit or exec. */
+INTERNAL int os_file_claim(const char *path);
+
+struct os_file {
+    long descriptor;
+    int error; /* The first, after which nothing more is written. */
+};
+
+INTERNAL struct os_file os_file_create(const char *path);
+INTERNAL void os_file_write(struct os_file *file, const char *bytes, size_t length);
+
+/* Appends the list of the process's mappings in Linux's format, if it can be had. */
+INTERNAL void os_file_write_mappings(struct os_file *file);
+INTERNAL int os_file_close(struct os_file *file);
+
+/* May allocate and lock. */
+INTERNAL const char *os_error_text(int error);
+
+#endif

@@ -1,0 +1,61 @@
+/* What SHALE_STATS and SHALE_PROFILE do when the process starts and ends. */
+#include "api/settings.h"
+#include "api/start.h"
+#include "observe/exit_report.h"
+#include "observe/profile_file.h"
+#include "observe/profiling.h"
+#include "observe/statistics.h"
+#include "os/os.h"
+
+static void deliver_to_kept_error(void *unused, const char *text, size_t length) {
+    (void)unused;
+    os_write_kept_error(text, length);
+}
+
+/* The process that has output still to write, or 0. A child of vfork shares this with its parent,
+ * and runs no fork handlers, so it never finds its own id here. */
+static counter observed_process;
+
+static void observe_this_process(void) {
+    counter_set(&observed_process, os_process_id());
+}
+
+static void finish_observing(void) {
+    const size_t setting = option(OPTION_STATS);
+    counter_set(&observed_process, 0);
+    if (setting != STATS_OFF)
+        statistics_report(setting == STATS_JSON, deliver_to_kept_error, NULL);
+    profile_finish();
+}
+
+static void finish_at_sudden_exit(void) {
+    if (counter_get(&observed_process) != 0 &&
+        counter_replace(&observed_process, os_process_id(), 0))
+        finish_observing();
+}
+
+static NOINLINE void begin_profiling(void) {
+    char path[OS_PATH_SIZE];
+    profile_begin(path, settings_profile_path(path, sizeof path));
+}
+
+OS_CONSTRUCTOR(begin_observing) {
+    heap_start();
+    if (option(OPTION_STATS) != STATS_OFF)
+        os_keep_error_stream();
+    if (option(OPTION_PROFILE))
+        begin_profiling();
+    if (option(OPTION_STATS) != STATS_OFF || option(OPTION_PROFILE)) {
+        observe_this_process();
+        os_on_fork_child(observe_this_process);
+        os_on_sudden_exit(finish_at_sudden_exit);
+    }
+    os_on_exit(finish_observing);
+}
+
+int shale_write_profile(const char *path) {
+    heap_start();
+    if (!option(OPTION_PROFILE))
+        return OS_EPERM;
+    return path == NULL ? OS_EINVAL : profile_write(path, PROFILE_NOW);
+}

@@ -1,0 +1,175 @@
+/* The statistics as a report for people, and as JSON. Both are plain ASCII. */
+#include "base/arithmetic.h"
+#include "observe/exit_report.h"
+#include "observe/statistics.h"
+#include "observe/writer.h"
+
+#define REPORT_ROWS 12
+#define REPORT_BAR_LENGTH 30
+
+/* The name needs no escaping, in JSON or on a terminal. */
+static void write_program_name(struct writer *writer) {
+    char name[OS_PROGRAM_NAME_SIZE];
+    os_program_name(name);
+    for (const char *next = name; *next != '\0'; next++) {
+        const bool plain = *next >= ' ' && *next <= '~' && *next != '"' && *next != '\\';
+        write_character(writer, (char)(plain ? *next : '?'));
+    }
+}
+
+/* Such as "12.3 MiB", with the number ending at column `end`. */
+static void write_size(struct writer *writer, const char *before, size_t bytes, size_t end) {
+    static const char *const units[] = {" KiB", " MiB", " GiB", " TiB"};
+    if (bytes < KIB) {
+        write_aligned(writer, before, bytes, 10, end);
+        write_text(writer, " B");
+        return;
+    }
+    const unsigned unit = (unsigned)smaller(highest_bit(bytes) / 10, 4);
+    const size_t tenths = ((bytes * 20 >> unit * 10) + 1) / 2;
+    write_aligned(writer, before, tenths / 10, 10, end - 2);
+    write_number(writer, ".", tenths % 10);
+    write_text(writer, units[unit - 1]);
+}
+
+static void write_total(struct writer *writer, const char *name, size_t bytes, const char *note) {
+    write_size(writer, name, bytes, 20);
+    write_blanks_to(writer, 26);
+    write_text(writer, note);
+}
+
+static void write_bar(struct writer *writer, size_t live, size_t held, size_t longest) {
+    write_size(writer, "", live, 28);
+    write_blanks_to(writer, 34);
+    const size_t filled = (live * REPORT_BAR_LENGTH + longest - 1) / longest;
+    for (size_t mark = 0; mark < (held * REPORT_BAR_LENGTH + longest - 1) / longest; mark++)
+        write_character(writer, mark < filled ? '#' : '.');
+    write_text(writer, "\n");
+}
+
+/* Classes rank by their live bytes, then by their slabs, then by their size. */
+static bool is_among_busiest(const shale_statistics *statistics, size_t index) {
+    const shale_class_statistics *const row = &statistics->classes[index];
+    const size_t live = row->live_blocks * row->block_size;
+    size_t ahead = 0;
+    for (size_t other = 0; other < statistics->class_count; other++) {
+        const shale_class_statistics *const rival = &statistics->classes[other];
+        const size_t rival_live = rival->live_blocks * rival->block_size;
+        if (rival_live != live)
+            ahead += rival_live > live;
+        else
+            ahead += rival->slab_bytes > row->slab_bytes ||
+                     (rival->slab_bytes == row->slab_bytes && other < index);
+    }
+    return row->slab_bytes != 0 && ahead < REPORT_ROWS;
+}
+
+static void write_classes(struct writer *writer, const shale_statistics *statistics) {
+    bool shown[SHALE_MAX_CLASSES];
+    shale_class_statistics rest = {0};
+    size_t rest_live = 0;
+    size_t longest = statistics->large_bytes;
+    for (size_t index = 0; index < statistics->class_count; index++) {
+        const shale_class_statistics *const row = &statistics->classes[index];
+        shown[index] = is_among_busiest(statistics, index);
+        if (!shown[index]) {
+            rest.live_blocks += row->live_blocks;
+            rest.slab_bytes += row->slab_bytes;
+            rest_live += row->live_blocks * row->block_size;
+        }
+        longest = larger(longest, larger(row->slab_bytes, rest.slab_bytes));
+    }
+    if (longest == 0)
+        return;
+    write_text(writer, "     size     blocks        live  # live  . free\n");
+    for (size_t index = 0; index < statistics->class_count; index++) {
+        const shale_class_statistics *const row = &statistics->classes[index];
+        if (!shown[index])
+            continue;
+        write_aligned(writer, "", row->block_size, 10, 9);
+        write_aligned(writer, " ", row->live_blocks, 10, 20);
+        write_bar(writer, row->live_blocks * row->block_size, row->slab_bytes, longest);
+    }
+    if (rest.slab_bytes != 0) {
+        write_aligned(writer, "   others ", rest.live_blocks, 10, 20);
+        write_bar(writer, rest_live, rest.slab_bytes, longest);
+    }
+    if (statistics->large_bytes != 0) {
+        write_text(writer, "    large");
+        write_bar(writer, statistics->large_bytes, statistics->large_bytes, longest);
+    }
+}
+
+static void write_readable(struct writer *writer, const shale_statistics *statistics) {
+    write_text(writer, "shale: heap of ");
+    write_program_name(writer);
+    write_number(writer, " (process ", os_process_id());
+    write_text(writer, ", Shale " SHALE_VERSION ")\n");
+    write_total(writer, "  peak", statistics->peak_bytes, "the highest footprint\n");
+    write_total(writer, "  footprint", statistics->footprint_bytes, "held now, of which:\n");
+    write_total(writer, "    live", statistics->live_bytes, "in the program's blocks\n");
+    write_total(writer, "    cached", statistics->cached_bytes, "free, in threads' caches\n");
+    write_total(writer, "    in slabs", statistics->slab_free_bytes, "free, beside other blocks\n");
+    write_total(writer, "    retained", statistics->retained_bytes, "free, kept for reuse\n");
+    write_total(writer, "  committed", statistics->committed_bytes, "accessible\n");
+    write_total(writer, "  reserved", statistics->reserved_bytes, "address space\n");
+    write_number(writer, "  threads    ", statistics->threads);
+    write_number(writer, " now, ", statistics->peak_threads);
+    write_number(writer, " at most\n  OS calls   ", statistics->map_calls);
+    write_number(writer, " map, ", statistics->commit_calls);
+    write_number(writer, " commit, ", statistics->purge_calls);
+    write_number(writer, " purge, ", statistics->unmap_calls);
+    write_text(writer, " unmap\n");
+    write_classes(writer, statistics);
+}
+
+#define WRITE_MEMBER(from, field) write_number(writer, ",\"" #field "\":", (from)->field)
+
+static void write_json(struct writer *writer, const shale_statistics *statistics) {
+    write_text(writer, "{\"shale\":\"" SHALE_VERSION "\",\"program\":\"");
+    write_program_name(writer);
+    write_number(writer, "\",\"process\":", os_process_id());
+    WRITE_MEMBER(statistics, live_bytes);
+    WRITE_MEMBER(statistics, large_bytes);
+    WRITE_MEMBER(statistics, cached_bytes);
+    WRITE_MEMBER(statistics, slab_free_bytes);
+    WRITE_MEMBER(statistics, retained_bytes);
+    WRITE_MEMBER(statistics, footprint_bytes);
+    WRITE_MEMBER(statistics, peak_bytes);
+    WRITE_MEMBER(statistics, committed_bytes);
+    WRITE_MEMBER(statistics, reserved_bytes);
+    WRITE_MEMBER(statistics, threads);
+    WRITE_MEMBER(statistics, peak_threads);
+    WRITE_MEMBER(statistics, map_calls);
+    WRITE_MEMBER(statistics, commit_calls);
+    WRITE_MEMBER(statistics, purge_calls);
+    WRITE_MEMBER(statistics, unmap_calls);
+    write_text(writer, ",\"classes\":[");
+    const char *separator = "";
+    for (size_t index = 0; index < statistics->class_count; index++) {
+        const shale_class_statistics *const row = &statistics->classes[index];
+        if (row->slab_bytes == 0)
+            continue;
+        write_text(writer, separator);
+        write_number(writer, "{\"block_size\":", row->block_size);
+        WRITE_MEMBER(row, live_blocks);
+        WRITE_MEMBER(row, cached_blocks);
+        WRITE_MEMBER(row, slab_bytes);
+        write_text(writer, "}");
+        separator = ",";
+    }
+    write_text(writer, "]}\n");
+}
+
+void statistics_report(bool as_json,
+                       void (*deliver)(void *destination, const char *text, size_t length),
+                       void *destination) {
+    shale_statistics statistics;
+    struct writer writer = {.deliver = deliver, .destination = destination};
+    statistics_gather(&statistics);
+    if (as_json)
+        write_json(&writer, &statistics);
+    else
+        write_readable(&writer, &statistics);
+    writer_flush(&writer);
+}

@@ -1,0 +1,45 @@
+/* Windows has no heap profiles. */
+#include "observe/profiling.h"
+#include "os/os.h"
+
+bool os_has_profiles(void) {
+    return false;
+}
+
+size_t os_capture_stack(uintptr_t *frames, size_t capacity) {
+    (void)frames;
+    (void)capacity;
+    return 0;
+}
+
+void os_make_path_absolute(char path[OS_PATH_SIZE]) {
+    (void)path;
+}
+
+int os_file_claim(const char *path) {
+    (void)path;
+    return OS_EPERM;
+}
+
+struct os_file os_file_create(const char *path) {
+    return (struct os_file){-1, os_file_claim(path)};
+}
+
+void os_file_write(struct os_file *file, const char *bytes, size_t length) {
+    (void)file;
+    (void)bytes;
+    (void)length;
+}
+
+void os_file_write_mappings(struct os_file *file) {
+    (void)file;
+}
+
+int os_file_close(struct os_file *file) {
+    return file->error;
+}
+
+const char *os_error_text(int error) {
+    (void)error;
+    return "there are no heap profiles on Windows";
+}

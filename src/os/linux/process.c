@@ -1,0 +1,72 @@
+/* The clock, the environment and error output. */
+#include "os/linux/system_call.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <time.h>
+
+_Static_assert(OS_EPERM == EPERM && OS_ENOENT == ENOENT && OS_EAGAIN == EAGAIN &&
+                   OS_ENOMEM == ENOMEM && OS_EINVAL == EINVAL,
+               "the error numbers in os.h are this system's");
+
+void os_on_fork_child(void (*hook)(void)) {
+    pthread_atfork(NULL, NULL, hook);
+}
+
+uint64_t os_milliseconds(void) {
+    const int saved = errno;
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    errno = saved;
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* Where glibc's loader found argc, with argv and the environment after it. */
+extern void *linux_initial_stack __asm__("__libc_stack_end") __attribute__((weak));
+extern const char linux_dynamic_section[] __asm__("_DYNAMIC") __attribute__((weak));
+
+/* In a dynamic program the first allocation can come before libc has set `environ`. */
+static char *const *find_environment(void) {
+#ifdef SHALE_OVERRIDE
+    if (environ == NULL && linux_dynamic_section != NULL && &linux_initial_stack != NULL) {
+        char *const *const stack = linux_initial_stack;
+        return stack + 1 + (uintptr_t)stack[0] + 1;
+    }
+#endif
+    return environ;
+}
+
+void os_each_setting(void (*visit)(const char *entry, void *context), void *context) {
+    static const char prefix[] = "SHALE_";
+    const int saved = errno;
+    const bool privileged = getauxval(AT_SECURE) != 0;
+    errno = saved;
+    for (char *const *entry = find_environment(); !privileged && entry && *entry; entry++) {
+        size_t same = 0;
+        while (prefix[same] != '\0' && (*entry)[same] == prefix[same])
+            same++;
+        if (prefix[same] == '\0')
+            visit(*entry, context);
+    }
+}
+
+void os_set_errno(enum os_error error) {
+    errno = (int)error;
+}
+
+void os_write_error(const char *text, size_t length) {
+    while (length > 0) {
+        const long written = linux_call(SYS_write, STDERR_FILENO, (uintptr_t)text, length, 0, 0);
+        if (written == -EINTR)
+            continue;
+        if (written <= 0)
+            return;
+        text += written;
+        length -= (size_t)written;
+    }
+}
+
+void os_abort(void) {
+    abort();
+}

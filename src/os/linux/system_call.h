@@ -1,0 +1,23 @@
+/* System calls that bypass libc's named wrappers, which another preloaded library may replace with
+ * ones that allocate. */
+#ifndef SHALE_OS_LINUX_SYSTEM_CALL_H
+#define SHALE_OS_LINUX_SYSTEM_CALL_H
+
+#include "os/os.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Returns the result, or the error negated. Leaves errno alone. */
+static inline long linux_call(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
+                              uintptr_t e) {
+    const int saved = errno;
+    long result = syscall(number, a, b, c, d, e, 0L);
+    if (result == -1)
+        result = -errno;
+    errno = saved;
+    return result;
+}
+
+#endif

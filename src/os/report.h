@@ -1,0 +1,40 @@
+/* One-line messages on stderr, built without allocating. */
+#ifndef SHALE_OS_REPORT_H
+#define SHALE_OS_REPORT_H
+
+#include "base/compiler.h"
+
+/* What does not fit is cut off. */
+struct message {
+    size_t length;
+    char text[320];
+};
+
+INTERNAL void message_begin(struct message *message);
+INTERNAL void message_add(struct message *message, const char *text);
+INTERNAL void message_add_number(struct message *message, uint64_t number, unsigned base);
+INTERNAL void message_print(struct message *message);
+
+/* Prints "shale: BUG: 0xADDRESS, in a block of SIZE bytes" and aborts. A size of 0 is left out. */
+INTERNAL _Noreturn void report_misuse(const char *bug, const void *address, size_t block_size);
+
+/* The calls that take a block, as reports name them. */
+#define CALL_FREE "free"
+#define CALL_REALLOC "realloc"
+#define CALL_SIZE "size query"
+
+/* The same, where the bug is a call and what it was given: " of an interior pointer", say. */
+INTERNAL _Noreturn void report_call(const char *call, const char *object, const void *address,
+                                    size_t block_size);
+INTERNAL _Noreturn void report_freed(const char *call, const void *block, size_t block_size);
+
+/* Invariants, checked in the builds that define SHALE_DEBUG. */
+INTERNAL _Noreturn void report_broken_invariant(const char *condition, const char *file, int line);
+#ifdef SHALE_DEBUG
+#define ASSERT(condition)                                                                          \
+    ((condition) ? (void)0 : report_broken_invariant(#condition, __FILE__, __LINE__))
+#else
+#define ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
+#endif

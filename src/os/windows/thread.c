@@ -1,0 +1,110 @@
+/* Threads on Windows. Their ends are seen by a TLS callback: an FLS callback would follow fibres,
+ * which come and go, and move between threads, while a thread's cache stays in use. */
+#include "os/os.h"
+#include "os/thread_local.h"
+#include "os/windows/api.h"
+
+#define WINDOWS_BACKGROUND_STACK_SIZE ((size_t)128 << 10)
+
+/* In an identity, above the thread id: the thread's TLS callback had already run. */
+#define WINDOWS_IDENTITY_LATE ((uint64_t)1 << 32)
+
+typedef void (*windows_exit_hook)(void *);
+typedef bool (*windows_background_step)(void);
+
+/* Relaxed: each is only ever set to one value, by the thread that reads it or by its creator. */
+static _Atomic(windows_exit_hook) thread_exit_hook;
+static _Atomic(windows_background_step) thread_background_step;
+
+/* NULL, then the hook's argument, then &thread_past_exit. */
+OS_THREAD_POINTER(void, thread_exit_argument, NULL)
+static char thread_past_exit;
+
+/* A DLL that embeds Shale stays loaded: its heap would be lost with it, blocks in use and all.
+ * Nothing is done when the process ends, since other threads were then killed in mid-call. */
+static void thread_event(void *module, windows_dword reason, void *reserved) {
+    (void)reserved;
+    if (reason == WINDOWS_PROCESS_ATTACH) {
+        void *pinned = NULL;
+        (void)GetModuleHandleExW(WINDOWS_MODULE_PIN | WINDOWS_MODULE_FROM_ADDRESS, module, &pinned);
+    } else if (reason == WINDOWS_THREAD_DETACH) {
+        void *const argument = thread_exit_argument_get();
+        thread_exit_argument_set(&thread_past_exit);
+        if (argument != NULL && argument != &thread_past_exit)
+            atomic_load_explicit(&thread_exit_hook, memory_order_relaxed)(argument);
+    }
+}
+
+/* Late, so that it follows the destructors of C++ thread-locals (.CRT$XLD). */
+WINDOWS_TLS_CALLBACK(shale_thread_callback, ".CRT$XLY", thread_event);
+
+void os_thread_on_exit(void (*hook)(void *), void *argument) {
+    atomic_store_explicit(&thread_exit_hook, hook, memory_order_relaxed);
+    if (thread_exit_argument_get() != &thread_past_exit)
+        thread_exit_argument_set(argument);
+}
+
+uint64_t os_thread_identity(void) {
+    const bool late = thread_exit_argument_get() == &thread_past_exit;
+    return GetCurrentThreadId() | (late ? WINDOWS_IDENTITY_LATE : 0);
+}
+
+/* A thread that was named before its callback, and is gone without having run the hook, was killed
+ * by TerminateThread or ExitProcess at an unknown instruction. If the id has been given to a new
+ * thread, the answer is no until that one ends too. */
+bool os_thread_has_ended(uint64_t identity) {
+    if ((identity & WINDOWS_IDENTITY_LATE) == 0)
+        return false;
+    const windows_dword error = GetLastError();
+    void *const thread = OpenThread(WINDOWS_SYNCHRONIZE, 0, (windows_dword)identity);
+    const bool ended = thread != NULL ? WaitForSingleObject(thread, 0) == WINDOWS_WAIT_SIGNALLED
+                                      : GetLastError() == WINDOWS_ERROR_INVALID_PARAMETER;
+    if (thread != NULL)
+        (void)CloseHandle(thread);
+    SetLastError(error);
+    return ended;
+}
+
+bool os_thread_is_of_this_process(uint64_t identity) {
+    (void)identity;
+    return true;
+}
+
+unsigned os_current_cpu(void) {
+    return GetCurrentProcessorNumber();
+}
+
+/* The affinity mask covers one group of 64 processors, so it counts only if it is a restriction. */
+unsigned os_cpu_count(void) {
+    const windows_dword error = GetLastError();
+    uint64_t allowed = 0;
+    uint64_t present = 0;
+    unsigned count = 0;
+    if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present) && allowed != present) {
+        for (; allowed != 0; allowed &= allowed - 1)
+            count++;
+    } else {
+        count = GetActiveProcessorCount(WINDOWS_ALL_PROCESSOR_GROUPS);
+    }
+    SetLastError(error);
+    return count != 0 ? count : 1;
+}
+
+static windows_dword thread_background(void *unused) {
+    (void)unused;
+    do {
+        Sleep(OS_BACKGROUND_MILLISECONDS);
+    } while (atomic_load_explicit(&thread_background_step, memory_order_relaxed)());
+    return 0;
+}
+
+bool os_background_start(bool (*step)(void)) {
+    const windows_dword error = GetLastError();
+    atomic_store_explicit(&thread_background_step, step, memory_order_relaxed);
+    void *const thread = CreateThread(NULL, WINDOWS_BACKGROUND_STACK_SIZE, thread_background, NULL,
+                                      WINDOWS_STACK_SIZE_IS_A_RESERVATION, NULL);
+    if (thread != NULL)
+        (void)CloseHandle(thread);
+    SetLastError(error);
+    return thread != NULL;
+}

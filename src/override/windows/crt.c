@@ -1,0 +1,146 @@
+/* malloc, calloc, realloc and free, as the Universal CRT defines them. A block that is not Shale's
+ * was made before the override began, or with it off, and goes to the system heap. */
+#include "override/windows/crt.h"
+
+#include "api/allocate.h"
+#include "base/options.h"
+#include "modes/mode.h"
+
+/* Whether new blocks are Shale's. Set at most once, after the CRT is ready to receive them. */
+static atomic_bool crt_overridden;
+
+static bool crt_is_overridden(void) {
+    return atomic_load_explicit(&crt_overridden, memory_order_acquire);
+}
+
+static void crt_start(void *module, windows_dword reason, void *reserved) {
+    (void)module;
+    (void)reserved;
+    if (reason != WINDOWS_PROCESS_ATTACH)
+        return;
+    heap_start();
+    if (option(OPTION_DISABLE))
+        return;
+    if (crt_take_over()) {
+        atomic_store_explicit(&crt_overridden, true, memory_order_release);
+    } else {
+        counter_set(&option_values[OPTION_DISABLE], 1);
+        static const char line[] = "shale: cannot redirect the CRT's heap, so it stays in use\n";
+        os_write_error(line, sizeof line - 1);
+    }
+}
+
+/* Early, so that it precedes the constructors of C++ thread-locals (.CRT$XLC). */
+WINDOWS_TLS_CALLBACK(shale_override_callback, ".CRT$XLB", crt_start);
+
+/* No attempt is inlined into a loop: a new-handler may come back on another thread, as a fibre. */
+static NOINLINE void *crt_try_malloc(size_t size) {
+    void *const block = heap_allocate_slowly(size);
+    if (size > SMALL_MAX && block != NULL)
+        (void)msize_record(block, size);
+    return block;
+}
+
+NOINLINE void *crt_try_allocate(size_t size, bool zeroed) {
+    void *const block = zeroed ? heap_allocate_zeroed(1, size) : heap_allocate(size);
+    if (block != NULL && (!zeroed || size > SMALL_MAX))
+        msize_settle(block, size);
+    return block;
+}
+
+/* The commonest realloc, of a small block that still fits well, needs only its slack cleared. */
+static bool crt_keep_small_block(void *block, size_t size) {
+    const size_t usable = class_size(class_of_address(block));
+    if (size > usable || size <= usable / 2 || any_mode_is_on())
+        return false;
+    memset((char *)block + size, 0, usable - size);
+    return true;
+}
+
+NOINLINE void *crt_try_reallocate(void *block, size_t size) {
+    if (crt_keep_small_block(block, size))
+        return block;
+    const uint32_t record = msize_forget(block);
+    void *const resized = heap_reallocate(block, size);
+    if (resized != NULL)
+        msize_settle(resized, size);
+    else
+        msize_restore(block, record);
+    return resized;
+}
+
+bool crt_try_resize_in_place(void *block, size_t size) {
+    const uint32_t record = msize_forget(block);
+    const bool resized = heap_resize_in_place(block, size);
+    if (resized)
+        msize_settle(block, size);
+    else
+        msize_restore(block, record);
+    return resized;
+}
+
+void crt_release(void *block) {
+    (void)msize_forget(block);
+    heap_free_slowly(block);
+}
+
+bool crt_should_retry(size_t size) {
+    if (size <= CRT_LARGEST_REQUEST && _query_new_mode() != 0 && _callnewh(size) != 0)
+        return true;
+    os_set_errno(OS_ENOMEM);
+    return false;
+}
+
+static NOINLINE void *crt_malloc_slowly(size_t size) {
+    if (!crt_is_overridden())
+        return crt_system_allocate(size, false);
+    void *block;
+    do {
+        block = crt_try_malloc(size);
+    } while (block == NULL && crt_should_retry(size));
+    return block;
+}
+
+void *malloc(size_t size) {
+    void *const block = cache_pop(fast_cache_get(), size);
+    return LIKELY(block != NULL) ? block : crt_malloc_slowly(size);
+}
+
+static NOINLINE void crt_free_slowly(void *block) {
+    if (heap_owns(block))
+        crt_release(block);
+    else if (block != NULL)
+        crt_system_free(block);
+}
+
+void free(void *block) {
+    if (UNLIKELY(!cache_push(fast_cache_get(), block)))
+        crt_free_slowly(block);
+}
+
+void *calloc(size_t count, size_t size) {
+    const size_t total = saturating_product(count, size);
+    if (!crt_is_overridden())
+        return crt_system_allocate(total, true);
+    void *block;
+    do {
+        block = crt_try_allocate(total, true);
+    } while (block == NULL && crt_should_retry(total));
+    return block;
+}
+
+void *realloc(void *block, size_t size) {
+    if (block == NULL)
+        return malloc(size);
+    if (size == 0) {
+        free(block);
+        return NULL;
+    }
+    if (class_of_address(block) == 0 && !heap_owns(block))
+        return crt_system_reallocate(block, size);
+    void *resized;
+    do {
+        resized = crt_try_reallocate(block, size);
+    } while (resized == NULL && crt_should_retry(size));
+    return resized;
+}

@@ -1,0 +1,42 @@
+/* What the overrides of the static CRT and of the CRT in a DLL share. */
+#ifndef SHALE_OVERRIDE_WINDOWS_CRT_H
+#define SHALE_OVERRIDE_WINDOWS_CRT_H
+
+#include "os/os.h"
+#include "os/windows/api.h"
+#include "override/windows/size.h"
+
+/* _HEAP_MAXREQ. The CRT refuses more without asking the new-handler. */
+#define CRT_LARGEST_REQUEST (SIZE_MAX - 31)
+
+/* The CRT's own. */
+int _query_new_mode(void);
+int _callnewh(size_t size);
+
+/* ---- crt.c. */
+
+void *malloc(size_t size);
+void *calloc(size_t count, size_t size);
+void *realloc(void *block, size_t size);
+void free(void *block);
+
+/* One attempt each on Shale's heap, with the size settled. */
+INTERNAL void *crt_try_allocate(size_t size, bool zeroed);
+INTERNAL void *crt_try_reallocate(void *block, size_t size);
+INTERNAL bool crt_try_resize_in_place(void *block, size_t size);
+INTERNAL void crt_release(void *block);
+
+/* After a failed attempt: whether the new-handler asks for another. If not, errno is ENOMEM. */
+INTERNAL bool crt_should_retry(size_t size);
+
+/* ---- windows_dll_crt.c or windows_static_crt.c. */
+
+/* Makes it safe for Shale's blocks to reach the CRT, or returns false. */
+INTERNAL bool crt_take_over(void);
+
+/* The functions of the CRT's own heap, with their new-handler and errno. */
+INTERNAL void *crt_system_allocate(size_t size, bool zeroed);
+INTERNAL void *crt_system_reallocate(void *block, size_t size);
+INTERNAL void crt_system_free(void *block);
+
+#endif

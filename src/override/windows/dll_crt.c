@@ -1,0 +1,155 @@
+/* The CRT in a DLL (/MD, MinGW). The program calls Shale directly. Every other module, and the CRT
+ * itself, calls ucrtbase.dll, which leaves all the work to five functions of the system heap: its
+ * imports of those are pointed here. */
+#include "override/windows/crt.h"
+#include "override/windows/imports.h"
+
+#include "api/allocate.h"
+
+void *_malloc_base(size_t size);
+void *_calloc_base(size_t count, size_t size);
+void *_realloc_base(void *block, size_t size);
+void _free_base(void *block);
+void *_aligned_offset_realloc(void *block, size_t size, size_t alignment, size_t offset);
+size_t _aligned_msize(void *block, size_t alignment, size_t offset);
+
+/* Named by its import pointer, which holds an address inside the CRT, never that of a stub. */
+extern void *(*const __imp__get_heap_handle)(void);
+
+void *crt_system_allocate(size_t size, bool zeroed) {
+    return zeroed ? _calloc_base(1, size) : _malloc_base(size);
+}
+
+void *crt_system_reallocate(void *block, size_t size) {
+    return _realloc_base(block, size);
+}
+
+void crt_system_free(void *block) {
+    _free_base(block);
+}
+
+/* In the order of redirection: the CRT gets no block of Shale's until it can handle one. */
+enum hook { HOOK_FREE, HOOK_SIZE, HOOK_REALLOCATE, HOOK_VALIDATE, HOOK_ALLOCATE, HOOK_COUNT };
+
+/* Written before the first import is replaced, and never again. */
+static void *crt_heap;
+static import_function hook_originals[HOOK_COUNT];
+
+typedef int heap_free_function(void *heap, windows_dword flags, void *block);
+typedef size_t heap_size_function(void *heap, windows_dword flags, const void *block);
+typedef void *heap_reallocate_function(void *heap, windows_dword flags, void *block, size_t size);
+typedef int heap_validate_function(void *heap, windows_dword flags, const void *block);
+typedef void *heap_allocate_function(void *heap, windows_dword flags, size_t size);
+
+static int hook_free(void *heap, windows_dword flags, void *block) {
+    if (cache_push(fast_cache_get(), block))
+        return 1;
+    if (!heap_owns(block))
+        return ((heap_free_function *)hook_originals[HOOK_FREE])(heap, flags, block);
+    crt_release(block);
+    return 1;
+}
+
+static size_t hook_size(void *heap, windows_dword flags, const void *block) {
+    if (!heap_owns(block))
+        return ((heap_size_function *)hook_originals[HOOK_SIZE])(heap, flags, block);
+    return msize_of(block);
+}
+
+static void *hook_reallocate(void *heap, windows_dword flags, void *block, size_t size) {
+    if (!heap_owns(block))
+        return ((heap_reallocate_function *)hook_originals[HOOK_REALLOCATE])(heap, flags, block,
+                                                                             size);
+    const size_t kept = (flags & WINDOWS_HEAP_ZERO_MEMORY) != 0 ? msize_of(block) : size;
+    char *resized = NULL;
+    if ((flags & WINDOWS_HEAP_REALLOC_IN_PLACE_ONLY) == 0)
+        resized = crt_try_reallocate(block, size != 0 ? size : 1);
+    else if (crt_try_resize_in_place(block, size != 0 ? size : 1))
+        resized = block;
+    else /* _expand takes its errno from this. */
+        SetLastError(WINDOWS_ERROR_NOT_ENOUGH_MEMORY);
+    if (resized != NULL && kept < size)
+        memset(resized + kept, 0, size - kept);
+    return resized;
+}
+
+static int hook_validate(void *heap, windows_dword flags, const void *block) {
+    return heap_owns(block) ||
+           ((heap_validate_function *)hook_originals[HOOK_VALIDATE])(heap, flags, block);
+}
+
+/* Up to this size the classes are MIN_ALIGNMENT apart, so one store covers the slack. */
+#define FINELY_CLASSED_MAX 256
+
+/* The slack is cleared whatever the flags, since _recalloc of NULL comes here as a plain request.
+ */
+static void *hook_allocate(void *heap, windows_dword flags, size_t size) {
+    if (heap != crt_heap)
+        return ((heap_allocate_function *)hook_originals[HOOK_ALLOCATE])(heap, flags, size);
+    const bool zeroed = (flags & WINDOWS_HEAP_ZERO_MEMORY) != 0;
+    char *const block =
+        zeroed || size - 1 >= FINELY_CLASSED_MAX ? NULL : cache_pop(fast_cache_get(), size);
+    if (block == NULL)
+        return crt_try_allocate(size, zeroed);
+    memset(block + round_down(size - 1, MIN_ALIGNMENT), 0, MIN_ALIGNMENT);
+    return block;
+}
+
+static const struct {
+    const char *name;
+    import_function replacement;
+} hooks[HOOK_COUNT] = {
+    [HOOK_FREE] = {"HeapFree", (import_function)hook_free},
+    [HOOK_SIZE] = {"HeapSize", (import_function)hook_size},
+    [HOOK_REALLOCATE] = {"HeapReAlloc", (import_function)hook_reallocate},
+    [HOOK_VALIDATE] = {"HeapValidate", (import_function)hook_validate},
+    [HOOK_ALLOCATE] = {"HeapAlloc", (import_function)hook_allocate},
+};
+
+/* Failing part of the way is harmless: all hooks but the last pass on what is not Shale's. */
+bool crt_take_over(void) {
+    void *crt = NULL;
+    if (!GetModuleHandleExW(WINDOWS_MODULE_PIN | WINDOWS_MODULE_FROM_ADDRESS,
+                            (const void *)(uintptr_t)__imp__get_heap_handle, &crt))
+        return false;
+    crt_heap = __imp__get_heap_handle();
+    for (size_t hook = 0; hook < HOOK_COUNT; hook++) {
+        import_function *const slot = import_find(crt, hooks[hook].name);
+        if (slot == NULL)
+            return false;
+        hook_originals[hook] = *slot;
+        if (!import_replace(slot, hooks[hook].replacement))
+            return false;
+    }
+    return true;
+}
+
+/* The CRT's own would count as old data some of its padding, which lies below the slack. */
+void *_aligned_offset_recalloc(void *block, size_t count, size_t size, size_t alignment,
+                               size_t offset) {
+    const size_t total = saturating_product(count, size);
+    if (total > CRT_LARGEST_REQUEST) {
+        os_set_errno(OS_ENOMEM);
+        return NULL;
+    }
+    const size_t old_size = block != NULL ? _aligned_msize(block, alignment, offset) : 0;
+    char *const resized = _aligned_offset_realloc(block, total, alignment, offset);
+    if (resized != NULL) {
+        const size_t kept = old_size < total ? old_size : total;
+        memset(resized + kept, 0, _aligned_msize(resized, alignment, offset) - kept);
+    }
+    return resized;
+}
+
+void *_aligned_recalloc(void *block, size_t count, size_t size, size_t alignment) {
+    return _aligned_offset_recalloc(block, count, size, alignment, 0);
+}
+
+/* Code compiled for a CRT in a DLL calls through these, which the import library would supply. */
+void *(*const __imp_malloc)(size_t) = malloc;
+void *(*const __imp_calloc)(size_t, size_t) = calloc;
+void *(*const __imp_realloc)(void *, size_t) = realloc;
+void (*const __imp_free)(void *) = free;
+void *(*const __imp__aligned_recalloc)(void *, size_t, size_t, size_t) = _aligned_recalloc;
+void *(*const __imp__aligned_offset_recalloc)(void *, size_t, size_t, size_t,
+                                              size_t) = _aligned_offset_recalloc;

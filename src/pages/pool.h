@@ -1,0 +1,67 @@
+/* Pools of numbered records that are never unmapped, and lock-free stacks of those records.
+ *
+ * Because a record stays mapped and keeps its type, a thread may read one that has since been
+ * recycled: it gets a stale value, and its compare-and-swap then fails. */
+#ifndef SHALE_PAGES_POOL_H
+#define SHALE_PAGES_POOL_H
+
+#include "base/arithmetic.h"
+
+/* A member of every record. */
+struct link {
+    _Atomic uint32_t next; /* The record below, while in a stack. */
+    uint32_t index;        /* From 1; 0 means no record. */
+};
+
+/* The top record's index in the low half of the word and, in the high half, a version that every
+ * change advances. A pop that stalls between its read and its swap is misled only if a multiple of
+ * 2^32 changes pass meanwhile and leave the same record on top. */
+struct stack {
+    _Atomic uint64_t head;
+};
+
+#ifndef STACK_VERSION_MASK
+#define STACK_VERSION_MASK UINT32_MAX
+#endif
+
+/* Chunk k holds POOL_FIRST_CHUNK << k records. */
+#define POOL_FIRST_CHUNK_SHIFT 4
+#define POOL_FIRST_CHUNK ((size_t)1 << POOL_FIRST_CHUNK_SHIFT)
+#define POOL_CHUNKS 26
+
+struct pool {
+    size_t record_size;
+    size_t link_offset;
+    _Atomic(char *) chunks[POOL_CHUNKS]; /* Set once, with release. */
+    _Alignas(CACHE_LINE) struct stack unused;
+    _Atomic uint32_t count; /* Records ever made. Raised, with release, after the chunk is set. */
+};
+
+static inline void *pool_at(struct pool *pool, uint32_t index) {
+    const size_t position = index - 1 + POOL_FIRST_CHUNK;
+    const unsigned top = highest_bit(position);
+    char *const chunk =
+        atomic_load_explicit(&pool->chunks[top - POOL_FIRST_CHUNK_SHIFT], memory_order_acquire);
+    return chunk + (position - ((size_t)1 << top)) * pool->record_size;
+}
+
+/* Every index from 1 to this may be passed to pool_at. */
+static inline uint32_t pool_count(struct pool *pool) {
+    return atomic_load_explicit(&pool->count, memory_order_acquire);
+}
+
+/* A record as its last user left it, or all zero if it is new. NULL if the OS refuses. */
+INTERNAL void *pool_take(struct pool *pool);
+INTERNAL void pool_give(struct pool *pool, struct link *record);
+
+static inline bool stack_is_empty(struct stack *stack) {
+    return (uint32_t)atomic_load_explicit(&stack->head, memory_order_relaxed) == 0;
+}
+
+INTERNAL void stack_push(struct stack *stack, struct link *record);
+INTERNAL void *stack_pop(struct stack *stack, struct pool *pool);
+
+/* Empties the stack, and returns the index at the top of a chain that is now the caller's. */
+INTERNAL uint32_t stack_pop_all(struct stack *stack);
+
+#endif
