@@ -1,10 +1,15 @@
+if(WIN32)
+  include(windows/windows.cmake)
+  return()
+endif()
+
 # The part that bench/run shares.
 add_library(shale_measure STATIC execute.c measure.c message.c preload.c summary.c)
 target_compile_definitions(shale_measure PUBLIC _GNU_SOURCE)
 target_include_directories(shale_measure PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(shale_measure PUBLIC m ${CMAKE_DL_LIBS})
 
-add_executable(shale_command main.c compare.c inspect.c library.c run.c ../api/parse.c)
+add_executable(shale_command main.c compare.c inspect.c library.c run.c usage.c ../api/parse.c)
 target_include_directories(shale_command PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(shale_command PRIVATE shale_measure)
 add_dependencies(shale_command shale_shared)

@@ -1,7 +1,7 @@
 #include "measure.h"
 
-#include "command.h"
 #include "execute.h"
+#include "exit_code.h"
 #include "message.h"
 #include "preload.h"
 

@@ -1,0 +1,68 @@
+#include "usage.h"
+
+#include "exit_code.h"
+#include "message.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char help_text[] =
+    "Usage: shale run [OPTION]... -- COMMAND...\n"
+#ifndef _WIN32
+    "       shale compare [--with LIBRARY]... [--runs COUNT] -- COMMAND...\n"
+#endif
+    "       shale --help | --version\n"
+    "\n"
+    "shale run runs a program with Shale as its allocator.\n"
+    "  --stats             print a report on the heap at exit\n"
+    "  --harden            stop the program when it misuses the heap\n"
+    "  --limit SIZE        refuse to let the heap grow past SIZE, such as 512M or 1.5GiB\n"
+    "  --background-purge  give free memory back even while the program is idle\n"
+#ifndef _WIN32
+    "  --profile PATH      write heap profiles that pprof reads\n"
+    "\n"
+    "shale compare runs a program alternately on the system allocator and on Shale, with\n"
+    "its output discarded, and prints wall time, CPU time and peak memory.\n"
+    "  --with LIBRARY      also run it on the allocator in this shared library\n"
+    "  --runs COUNT        runs on each allocator, after one to warm up (default 10)\n"
+#endif
+    "\n"
+    "Exit status: the program's own (run); otherwise 0, or 1 if the program failed;\n"
+    "2 bad usage; 125 shale failed; 126 COMMAND cannot be run; 127 COMMAND not found.\n";
+
+void flush_output(void) {
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fail(EXIT_OWN_FAILURE, "cannot write the output: %s", strerror(errno));
+    }
+}
+
+void usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say_with_list(format, arguments);
+    va_end(arguments);
+    (void)fputs("Try 'shale --help' for more information.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
+int next_option(int argc, char **argv, const struct option *options) {
+    const char *word = argv[optind];
+    const int option = getopt_long(argc, argv, "+:h", options, NULL);
+    if (option == 'h') {
+        (void)fputs(help_text, stdout);
+        flush_output();
+        exit(EXIT_SUCCESS);
+    }
+    if (option == '?') {
+        usage_error("%s has no option '%s'", argv[0], word);
+    }
+    if (option == ':' || (option != -1 && optarg && (!*optarg || strcmp(optarg, "--") == 0))) {
+        usage_error("option '%s' needs a value", word);
+    }
+    if (option == -1 && optind == argc) {
+        usage_error("%s needs a command, as in: shale %s -- ls -l", argv[0], argv[0]);
+    }
+    return option;
+}
