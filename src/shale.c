@@ -14,7 +14,6 @@
 #include "core/core.c"
 
 #include "modes/extent.c"
-#include "modes/front_end.c"
 #include "modes/harden.c"
 #include "modes/quarantine.c"
 #include "modes/seal.c"
@@ -25,6 +24,8 @@
 #include "api/allocate.c"
 #include "api/arena.c"
 #include "api/background.c"
+#include "api/front_end.c"
+#include "api/observing.c"
 #include "api/parse.c"
 #include "api/settings.c"
 #include "api/shale_calls.c"

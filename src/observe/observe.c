@@ -5,6 +5,7 @@
 #include "observe/windows/exit_report.c"
 #include "observe/windows/profiling.c"
 #else
+#include "observe/linux/anchor_note.c"
 #include "observe/linux/exit_report.c"
 #include "observe/linux/file.c"
 #include "observe/linux/frame_rule.c"
@@ -12,9 +13,10 @@
 #include "observe/linux/sudden_exit.c"
 #endif
 
+#include "observe/anchor.c"
 #include "observe/profile.c"
 #include "observe/profile_file.c"
 #include "observe/statistics.c"
-#include "observe/statistics_exit.c"
 #include "observe/statistics_report.c"
+#include "observe/survey.c"
 /* NOLINTEND(bugprone-suspicious-include) */

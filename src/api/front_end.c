@@ -1,4 +1,4 @@
-#include "modes/front_end.h"
+#include "api/front_end.h"
 
 #include "core/block.h"
 #include "core/thread.h"

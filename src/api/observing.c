@@ -1,6 +1,7 @@
-/* What SHALE_STATS and SHALE_PROFILE do when the process starts and ends. */
+/* Statistics and profiles: the shale_ functions, and what the settings do at start-up and exit. */
 #include "api/settings.h"
 #include "api/start.h"
+#include "base/arithmetic.h"
 #include "observe/exit_report.h"
 #include "observe/profile_file.h"
 #include "observe/profiling.h"
@@ -58,4 +59,15 @@ int shale_write_profile(const char *path) {
     if (!option(OPTION_PROFILE))
         return OS_EPERM;
     return path == NULL ? OS_EINVAL : profile_write(path, PROFILE_NOW);
+}
+
+size_t shale_stats(shale_statistics *statistics, size_t size) {
+    shale_statistics whole;
+    const size_t known = smaller(size, sizeof whole);
+    if (statistics == NULL)
+        return 0;
+    statistics_gather(&whole);
+    memcpy(statistics, &whole, known);
+    memset((char *)statistics + known, 0, size - known);
+    return known;
 }

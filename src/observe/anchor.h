@@ -1,0 +1,34 @@
+/* Where every reading of a heap starts. On Linux an ELF note leads the shale command to it, so a
+ * process does nothing to be observed, and stripping it changes nothing. */
+#ifndef SHALE_OBSERVE_ANCHOR_H
+#define SHALE_OBSERVE_ANCHOR_H
+
+#include "base/options.h"
+#include "observe/survey.h"
+
+/* The note's owner and type. It holds, in 32 bits, the distance to a pointer to the anchor. */
+#define ANCHOR_NOTE_NAME "Shale"
+#define ANCHOR_NOTE_TYPE 1
+
+/* The same in every version, so that any command can tell a heap that it cannot read. */
+struct anchor_identity {
+    char version[16];
+    uint64_t layouts[3];
+};
+
+#define ANCHOR_IDENTITY                                                                            \
+    {                                                                                              \
+        SHALE_VERSION, {                                                                           \
+            sizeof(struct anchor) << 8 | OPTION_COUNT, SURVEY_LAYOUT                               \
+        }                                                                                          \
+    }
+
+struct anchor {
+    struct anchor_identity identity;
+    const counter *options;
+    struct survey_roots heap;
+};
+
+INTERNAL struct anchor own_anchor;
+
+#endif
