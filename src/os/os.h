@@ -88,6 +88,9 @@ INTERNAL bool os_background_start(bool (*step)(void));
 /* Calls `hook` in the child after each fork, where there is such a thing. May allocate and lock. */
 INTERNAL void os_on_fork_child(void (*hook)(void));
 
+/* A fine clock that never runs backwards. */
+INTERNAL uint64_t os_microseconds(void);
+
 /* A coarse clock that never runs backwards. */
 INTERNAL uint64_t os_milliseconds(void);
 

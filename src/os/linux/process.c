@@ -14,6 +14,14 @@ void os_on_fork_child(void (*hook)(void)) {
     pthread_atfork(NULL, NULL, hook);
 }
 
+uint64_t os_microseconds(void) {
+    const int saved = errno;
+    struct timespec now = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    errno = saved;
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
 uint64_t os_milliseconds(void) {
     const int saved = errno;
     struct timespec now = {0};

@@ -70,6 +70,17 @@ bool os_thread_is_of_this_process(uint64_t identity) {
     return true;
 }
 
+KERNEL32 int QueryPerformanceCounter(int64_t *ticks);
+KERNEL32 int QueryPerformanceFrequency(int64_t *ticks_per_second);
+
+uint64_t os_microseconds(void) {
+    int64_t ticks = 0;
+    int64_t per_second = 1;
+    (void)QueryPerformanceCounter(&ticks);
+    (void)QueryPerformanceFrequency(&per_second);
+    return (uint64_t)(ticks / per_second * 1000000 + ticks % per_second * 1000000 / per_second);
+}
+
 unsigned os_current_cpu(void) {
     return GetCurrentProcessorNumber();
 }
