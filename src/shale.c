@@ -25,6 +25,7 @@
 #include "api/arena.c"
 #include "api/background.c"
 #include "api/front_end.c"
+#include "api/limit_notice.c"
 #include "api/observing.c"
 #include "api/parse.c"
 #include "api/settings.c"

@@ -65,30 +65,66 @@ static int unit_shift(struct text unit) {
     return -1;
 }
 
-/* A comma is refused: "1,500M" is a thousand times more in some countries than in others. */
-bool parse_size(const char *text, uint64_t *bytes) {
-    struct text rest = bare_text(text);
+struct decimal {
+    uint64_t whole;
+    uint64_t millionths;
+};
+
+/* Removes a number from the front of the text. A comma is no part of one: "1,500M" is a thousand
+ * times more in some countries than in others. */
+static bool take_decimal(struct text *rest, struct decimal *number) {
     bool has_digit = false;
-    uint64_t whole = 0;
-    for (; rest.first < rest.end && is_digit(*rest.first); rest.first++) {
-        if (whole > INT64_MAX / 10)
+    *number = (struct decimal){0};
+    for (; rest->first < rest->end && is_digit(*rest->first); rest->first++) {
+        if (number->whole > INT64_MAX / 10)
             return false;
-        whole = whole * 10 + (uint64_t)(*rest.first - '0');
+        number->whole = number->whole * 10 + (uint64_t)(*rest->first - '0');
         has_digit = true;
     }
-    uint64_t millionths = 0;
-    if (rest.first < rest.end && *rest.first == '.') {
+    if (rest->first < rest->end && *rest->first == '.') {
         uint64_t place = 100000;
-        for (rest.first++; rest.first < rest.end && is_digit(*rest.first); rest.first++) {
-            millionths += place * (uint64_t)(*rest.first - '0');
+        for (rest->first++; rest->first < rest->end && is_digit(*rest->first); rest->first++) {
+            number->millionths += place * (uint64_t)(*rest->first - '0');
             place /= 10;
             has_digit = true;
         }
     }
-    const int shift = unit_shift(without_blanks(rest));
-    if (!has_digit || shift < 0 || whole > (uint64_t)INT64_MAX >> shift ||
-        (shift == 0 && millionths != 0))
+    *rest = without_blanks(*rest);
+    return has_digit;
+}
+
+bool parse_size(const char *text, uint64_t *bytes) {
+    struct text rest = bare_text(text);
+    struct decimal number;
+    const int shift = take_decimal(&rest, &number) ? unit_shift(rest) : -1;
+    if (shift < 0 || number.whole > (uint64_t)INT64_MAX >> shift ||
+        (shift == 0 && number.millionths != 0))
         return false;
-    *bytes = (whole << shift) + (millionths << shift) / 1000000;
+    *bytes = (number.whole << shift) + (number.millionths << shift) / 1000000;
     return true;
+}
+
+bool parse_amount(const char *text, struct amount *amount) {
+    struct text rest = bare_text(text);
+    struct decimal percent;
+    *amount = (struct amount){0};
+    if (!take_decimal(&rest, &percent) || !text_is_one_of(rest, "%|percent"))
+        return parse_size(text, &amount->bytes);
+    if (percent.whole + (percent.millionths != 0) > 100)
+        return false;
+    amount->millionths = (uint32_t)(percent.whole * 10000 + (percent.millionths + 99) / 100);
+    return true;
+}
+
+bool parse_limit(const char *text, struct amount *limit) {
+    *limit = (struct amount){0};
+    if (parse_is_one_of(text, WORDS_FOR_NO "|unlimited|max|infinity"))
+        return true;
+    return parse_amount(text, limit) && (limit->bytes == 0 || limit->bytes >= LIMIT_MIN);
+}
+
+const char *parse_bare(const char *text, size_t *length) {
+    const struct text bare = bare_text(text);
+    *length = (size_t)(bare.end - bare.first);
+    return bare.first;
 }

@@ -1,12 +1,17 @@
 #include "api/settings.h"
 
+#include "api/limit_notice.h"
 #include "api/parse.h"
 #include "base/arithmetic.h"
+#include "os/capacity.h"
 #include "os/os.h"
 #include "os/report.h"
 
-/* No program runs in less, so a smaller limit is a forgotten unit. */
-#define LIMIT_MIN MIB
+/* The last words of the variables that tell a build or a deployment where Shale is. */
+#define WORDS_FOR_BUILDS                                                                           \
+    "root|dir|dirs|home|path|prefix|src|source|build|install|include|includes|inc|includedir|lib|" \
+    "libs|libdir|library|libraries|so|bin|cflags|cxxflags|ldflags|flags|version|tag|commit|url|"   \
+    "sha256|tests|benchmarks|checkers"
 
 struct setting {
     const char *name;
@@ -23,9 +28,12 @@ struct setting {
 static const struct setting settings[] = {
     [OPTION_LIMIT] = {"SHALE_LIMIT",
                       false,
-                      "a size of 1M or more, such as 512M or 1.5G",
-                      {WORDS_FOR_NO "|unlimited"}},
-    [OPTION_RETAIN] = {"SHALE_RETAIN", false, "auto, or a size such as 64M", {"auto|default"}},
+                      "a size of 1M or more, such as 512M or 1.5G, a percentage or max",
+                      {""}},
+    [OPTION_RETAIN] = {"SHALE_RETAIN",
+                       false,
+                       "auto, a size such as 64M, or a percentage",
+                       {"auto|default"}},
     [OPTION_HUGE_PAGES] = {"SHALE_HUGE_PAGES",
                            false,
                            "auto, always or never",
@@ -37,9 +45,12 @@ static const struct setting settings[] = {
                       {WORDS_FOR_NO, "text|" WORDS_FOR_YES, "json"}},
     [OPTION_HARDEN] = {"SHALE_HARDEN", true, SWITCH},
     [OPTION_MTE] = {"SHALE_MTE", true, "off, async or sync", {WORDS_FOR_NO, "async", "sync"}},
-    [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path", {WORDS_FOR_NO}},
+    [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path, such as /tmp/heap", {WORDS_FOR_NO}},
     [OPTION_DISABLE] = {"SHALE_DISABLE", true, SWITCH},
 };
+
+/* Not an option: nothing below api/ has a use for it. */
+static const struct setting limit_notice_setting = {"SHALE_LIMIT_NOTICE", true, SWITCH};
 
 #define SETTING_COUNT (sizeof settings / sizeof settings[0])
 
@@ -52,24 +63,61 @@ static const char *after_name(const char *text, const char *name, char end) {
 }
 
 /* An empty value is the default, as it is when a script clears a variable. */
-static bool parse_setting(enum option which, const char *text, size_t *value) {
-    const char *const *const words = settings[which].words;
-    for (*value = 0; *value < 3 && words[*value] != NULL; ++*value)
-        if (parse_is_one_of(text, words[*value]))
+static bool parse_choice(const struct setting *setting, const char *text, size_t *value) {
+    for (*value = 0; *value < 3 && setting->words[*value] != NULL; ++*value)
+        if (parse_is_one_of(text, setting->words[*value]))
             return true;
-    uint64_t size = 0;
-    if (parse_is_one_of(text, ""))
-        *value = 0;
-    else if (which == OPTION_PROFILE)
+    *value = 0;
+    return parse_is_one_of(text, "");
+}
+
+/* False for a share of memory whose size cannot be found out. */
+static bool bytes_in(struct amount amount, size_t *bytes) {
+    const uint64_t capacity = amount.millionths == 0 ? 0 : os_memory_capacity();
+    *bytes = amount.bytes + capacity / 1000000 * amount.millionths +
+             capacity % 1000000 * amount.millionths / 1000000;
+    return amount.millionths == 0 || capacity != 0;
+}
+
+static bool parse_setting(enum option which, const char *text, size_t *value) {
+    struct amount amount = {0};
+    if (parse_choice(&settings[which], text, value))
+        return true;
+    if (which == OPTION_PROFILE && !parse_is_one_of(text, WORDS_FOR_YES))
         *value = 1;
-    else if (which == OPTION_LIMIT && parse_size(text, &size) && (size == 0 || size >= LIMIT_MIN))
-        *value = size;
+    else if (which == OPTION_LIMIT && parse_limit(text, &amount) && bytes_in(amount, value))
+        *value = amount.millionths == 0 ? *value : larger(*value, LIMIT_MIN);
     else if (which == OPTION_RETAIN &&
-             (parse_size(text, &size) || parse_is_one_of(text, WORDS_FOR_NO)))
-        *value = size + 1;
+             (parse_is_one_of(text, WORDS_FOR_NO) || parse_amount(text, &amount)) &&
+             bytes_in(amount, value))
+        ++*value;
     else
         return false;
     return true;
+}
+
+/* Such as SHALE_ROOT or SHALE_INCLUDE_DIR. SHALE_PROFILE_PATH is a mistake for a setting. */
+static bool is_for_a_build(const char *entry) {
+    char last_word[16];
+    size_t length = 0;
+    for (size_t which = 0; which < SETTING_COUNT; which++)
+        if (after_name(entry, settings[which].name, '_') != NULL)
+            return false;
+    for (; *entry != '=' && *entry != '\0'; entry++) {
+        if (*entry == '_')
+            length = 0;
+        else if (length < sizeof last_word - 1)
+            last_word[length++] = *entry;
+    }
+    last_word[length] = '\0';
+    return parse_is_one_of(last_word, WORDS_FOR_BUILDS);
+}
+
+/* For a value that was refused. */
+static bool is_share_of_unknown_memory(const struct setting *setting, const char *text) {
+    struct amount amount;
+    return (setting == &settings[OPTION_LIMIT] || setting == &settings[OPTION_RETAIN]) &&
+           parse_amount(text, &amount) && amount.millionths != 0;
 }
 
 static void complain_of(const char *entry, const struct setting *setting) {
@@ -78,28 +126,41 @@ static void complain_of(const char *entry, const struct setting *setting) {
     message_add(&message, "ignoring ");
     message_add(&message, entry);
     message.length = smaller(message.length, 120);
-    message_add(&message, setting != NULL ? ": expected " : ": no such setting; there are");
-    if (setting != NULL)
+    if (setting == NULL) {
+        message_add(&message, ": no such setting; there are");
+        for (size_t which = 0; which < SETTING_COUNT; which++) {
+            message_add(&message, " ");
+            message_add(&message, settings[which].name);
+        }
+    } else if (is_share_of_unknown_memory(setting, after_name(entry, setting->name, '='))) {
+        message_add(&message, ": neither /proc nor /sys says how much memory there is");
+    } else {
+        message_add(&message, ": expected ");
         message_add(&message, setting->expected);
-    for (size_t which = 0; setting == NULL && which < SETTING_COUNT; which++) {
-        message_add(&message, " ");
-        message_add(&message, settings[which].name);
     }
     message_print(&message);
 }
 
 static void read_entry(const char *entry, void *context) {
     const bool complain = *(const bool *)context;
-    size_t which = 0;
-    const char *text = NULL;
-    while (which < SETTING_COUNT && !(text = after_name(entry, settings[which].name, '=')))
-        which++;
+    const struct setting *setting = &limit_notice_setting;
+    const char *text = after_name(entry, setting->name, '=');
     size_t value;
-    /* A swap from the default, so that a slow reader does not undo shale_configure. */
-    if (text != NULL && parse_setting((enum option)which, text, &value))
-        counter_replace(&option_values[which], 0, value);
-    else if (complain)
-        complain_of(entry, text != NULL ? &settings[which] : NULL);
+    if (text != NULL && parse_choice(setting, text, &value)) {
+        counter_set(&limit_notice_is_due, value);
+        return;
+    }
+    for (size_t which = 0; text == NULL && which < SETTING_COUNT; which++) {
+        setting = &settings[which];
+        text = after_name(entry, setting->name, '=');
+        /* A swap from the default, so that a slow reader does not undo shale_configure. */
+        if (text != NULL && parse_setting((enum option)which, text, &value)) {
+            counter_replace(&option_values[which], 0, value);
+            return;
+        }
+    }
+    if (complain && (text != NULL || !is_for_a_build(entry)))
+        complain_of(entry, text != NULL ? setting : NULL);
 }
 
 void settings_read_environment(bool complain) {
@@ -133,9 +194,8 @@ static void copy_profile_path(const char *entry, void *context) {
     const char *const value = after_name(entry, settings[OPTION_PROFILE].name, '=');
     if (value == NULL)
         return;
-    for (path->length = 0; value[path->length] != '\0'; path->length++)
-        if (path->length < path->size)
-            path->text[path->length] = value[path->length];
+    const char *const bare = parse_bare(value, &path->length);
+    memcpy(path->text, bare, smaller(path->length, path->size));
 }
 
 size_t settings_profile_path(char *path, size_t size) {

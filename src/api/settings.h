@@ -11,7 +11,7 @@ INTERNAL void settings_read_environment(bool complain);
 /* Changes an option, and says which. Returns 0, or the error that shale_configure would. */
 INTERNAL int settings_change(const char *name, const char *value, enum option *changed);
 
-/* The value of SHALE_PROFILE, cut to fit `size` bytes. Returns its whole length. */
+/* The path in SHALE_PROFILE, cut to fit `size` bytes. Returns its whole length. */
 INTERNAL size_t settings_profile_path(char *path, size_t size);
 
 #endif

@@ -11,10 +11,12 @@
 #endif
 
 #if defined(_WIN32)
+#include "os/windows/capacity.c"
 #include "os/windows/guard.c"
 #include "os/windows/process.c"
 #include "os/windows/thread.c"
 #else
+#include "os/linux/capacity.c"
 #include "os/linux/guard.c"
 #include "os/linux/module.c"
 #include "os/linux/process.c"

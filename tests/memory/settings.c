@@ -33,6 +33,14 @@ static const char *entry(const char *name, const char *value) {
     return text;
 }
 
+static void assert_runs_in_silence(const char *name, const char *value) {
+    printf("%s=%s\n", name, value);
+    const struct outcome outcome = run_scene(
+        (struct launch){.scene = "print_largest_block", .environment = {entry(name, value)}});
+    assert_string_equal(outcome.output, "2048");
+    assert_string_equal(outcome.errors, "");
+}
+
 TEST(sizes_are_read_as_people_type_them) {
     const char *const half[] = {"512M",     "512m",    "512mb",  "512MB",     "512MiB",
                                 "512 MiB",  "512Mi",   " 512M ", "512M\r",    "0.5G",
@@ -44,7 +52,9 @@ TEST(sizes_are_read_as_people_type_them) {
     }
     assert_in_range(measure("print_largest_block", "SHALE_LIMIT=1.5 GiB"), 1524, 1536);
     assert_int_equal(measure("print_largest_block", "SHALE_LIMIT=1T"), 2048);
-    assert_int_equal(measure("print_largest_block", "SHALE_LIMIT="), 2048);
+    const char *const none[] = {"", "max", "MAX\n", "infinity", "unlimited", "0", "0%"};
+    for (size_t i = 0; i < COUNT_OF(none); i++)
+        assert_runs_in_silence("SHALE_LIMIT", none[i]);
 }
 
 TEST(switches_are_read_as_people_type_them) {
@@ -79,7 +89,13 @@ TEST(a_bad_value_gets_one_line_and_the_default) {
                                  "512MM",
                                  "99999999999999999999",
                                  "17179869184G",
-                                 "1\n2"};
+                                 "1\n2",
+                                 "101%",
+                                 "100.5%",
+                                 "-5%",
+                                 "%",
+                                 "50%%",
+                                 "5G%"};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         assert_warns_and_runs_on("SHALE_LIMIT", sizes[i]);
     char endless[5000] = {0};
@@ -87,14 +103,24 @@ TEST(a_bad_value_gets_one_line_and_the_default) {
     assert_warns_and_runs_on("SHALE_RETAIN", "plenty");
     assert_warns_and_runs_on("SHALE_HUGE_PAGES", "sometimes");
     assert_warns_and_runs_on("SHALE_BACKGROUND_PURGE", "maybe");
+    assert_warns_and_runs_on("SHALE_LIMIT_NOTICE", "maybe");
+    assert_warns_and_runs_on("SHALE_PROFILE", "1");
+    assert_warns_and_runs_on("SHALE_PROFILE", "True");
 }
 
 TEST(a_misspelt_name_gets_one_line) {
-    const char *const names[] = {"SHALE_LIMT", "SHALE_LIMITS", "SHALE_LIMI", "SHALE_HUGEPAGES",
-                                 "SHALE_"};
+    const char *const names[] = {"SHALE_LIMT",      "SHALE_LIMITS", "SHALE_LIMI",
+                                 "SHALE_HUGEPAGES", "SHALE_",       "SHALE_PROFILE_PATH"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_warns_and_runs_on(names[i], "100M");
     assert_int_equal(measure("print_largest_block", "SHALED=1"), 2048);
+}
+
+TEST(variables_for_builds_are_passed_over) {
+    const char *const names[] = {"SHALE_ROOT",        "SHALE_DIR",     "SHALE_HOME",
+                                 "SHALE_INCLUDE_DIR", "SHALE_VERSION", "SHALE_LIBS"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        assert_runs_in_silence(names[i], "/opt/shale");
 }
 
 TEST(a_bad_setting_does_not_spoil_a_good_one) {
@@ -167,6 +193,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(switches_are_read_as_people_type_them),
         cmocka_unit_test(a_bad_value_gets_one_line_and_the_default),
         cmocka_unit_test(a_misspelt_name_gets_one_line),
+        cmocka_unit_test(variables_for_builds_are_passed_over),
         cmocka_unit_test(a_bad_setting_does_not_spoil_a_good_one),
         cmocka_unit_test(the_environment_is_read_once),
         cmocka_unit_test(shale_configure_overrides_and_reports_errors),

@@ -1,6 +1,8 @@
-/* Programs such as LLD end through _Exit, which runs no handlers. Defining _exit would change every
- * program that loads Shale, so instead the imports of the loaded modules are redirected, and only
- * in a process that has asked for a report. */
+/* Programs such as LLD end through _Exit, which runs no handlers. An _exit in libshale.so would
+ * change every program that loads it, so instead the imports of the loaded modules are redirected,
+ * and only in a process that has asked for a report. */
+#include "observe/linux/sudden_exit.h"
+
 #include "observe/exit_report.h"
 #include "os/linux/system_call.h"
 
@@ -15,9 +17,11 @@
 
 static void (*sudden_exit_hook)(void);
 
-static void exit_after_hook(int status) {
-    sudden_exit_hook();
-    linux_call(SYS_exit_group, (uintptr_t)status, 0, 0, 0, 0);
+void exit_after_hook(int status) {
+    if (sudden_exit_hook != NULL)
+        sudden_exit_hook();
+    for (;;)
+        linux_call(SYS_exit_group, (uintptr_t)status, 0, 0, 0, 0);
 }
 
 struct loaded_module {
