@@ -53,6 +53,7 @@ typedef HANDLE semaphore;
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -213,6 +214,14 @@ static inline double wall_seconds(void) {
 
 static inline double cpu_seconds(void) {
     return clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+/* Zeroed, resident memory for a benchmark's own records, outside the heap. */
+static inline void *allocate_table(size_t bytes) {
+    void *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    require(table != MAP_FAILED, "map a table");
+    return table;
 }
 
 static inline uint64_t status_bytes(const char *status, const char *label) {
