@@ -38,7 +38,8 @@ shale_library(shale_static STATIC shale.c)
 set_target_properties(shale_static PROPERTIES OUTPUT_NAME shale EXPORT_NAME shale)
 add_library(shale::shale ALIAS shale_static)
 
-# ---- shale::shared, which replaces malloc when it is preloaded or linked.
+# ---- shale::shared, which replaces malloc when it is preloaded or linked. For Windows, see
+# ShaleWindows.cmake.
 if(NOT WIN32)
   shale_library(shale_shared SHARED override/preload.c)
   set_target_properties(shale_shared PROPERTIES OUTPUT_NAME shale EXPORT_NAME shared
@@ -86,12 +87,12 @@ add_custom_command(OUTPUT ${shale_override_path}
   DEPENDS shale_object $<TARGET_OBJECTS:shale_object> VERBATIM)
 add_custom_target(shale_override_file ALL DEPENDS ${shale_override_path})
 
+if(WIN32)
+  include(${CMAKE_CURRENT_LIST_DIR}/ShaleWindows.cmake)
+endif()
+
 # A parent project builds only the forms that it links.
 if(NOT shale_is_top_level AND NOT SHALE_INSTALL)
   get_directory_property(shale_targets BUILDSYSTEM_TARGETS)
   set_target_properties(${shale_targets} PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
-
-if(WIN32)
-  include(${CMAKE_CURRENT_LIST_DIR}/ShaleWindows.cmake)
 endif()

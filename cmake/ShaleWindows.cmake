@@ -1,5 +1,32 @@
-# What the targets of ShaleTargets.cmake need from Microsoft's compiler and from clang-cl.
-foreach(target IN ITEMS shale_static shale_object)
+# shale.dll, and what the targets of ShaleTargets.cmake need on Windows.
+include(CheckSymbolExists)
+
+set(shale_windows_targets shale_static shale_object)
+
+# ---- shale::shared, which takes over the UCRT's heap in the program that loads it.
+if(MINGW)
+  check_symbol_exists(_UCRT stdlib.h SHALE_MINGW_HAS_UCRT)
+endif()
+if(MINGW AND NOT SHALE_MINGW_HAS_UCRT)
+  message(STATUS "Shale: no shale.dll or shale.exe, since this compiler is set up for msvcrt.dll. "
+    "See cmake/toolchains/mingw-w64-ucrt.cmake.")
+else()
+  shale_library(shale_shared SHARED override/windows/dll.c)
+  target_link_libraries(shale_shared PRIVATE ntdll)
+  # Whatever the other targets' runtime is. The import library must not take libshale's name.
+  set_target_properties(shale_shared PROPERTIES OUTPUT_NAME shale PREFIX "" EXPORT_NAME shared
+    ARCHIVE_OUTPUT_NAME shale_dll MSVC_RUNTIME_LIBRARY MultiThreadedDLL)
+  # The linker would drop the DLL from a program that calls none of its functions.
+  if(MINGW)
+    target_link_options(shale_shared INTERFACE LINKER:--undefined=shale_version)
+  else()
+    target_link_options(shale_shared INTERFACE LINKER:/include:shale_version)
+  endif()
+  add_library(shale::shared ALIAS shale_shared)
+  list(APPEND shale_windows_targets shale_shared)
+endif()
+
+foreach(target IN LISTS shale_windows_targets)
   if(CMAKE_C_COMPILER_ID STREQUAL "MSVC")
     # /GT: a fibre may come back on another thread. /GL-: no link-time code generation.
     target_compile_options(${target} PRIVATE /experimental:c11atomics /GT /GL-)

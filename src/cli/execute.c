@@ -1,6 +1,6 @@
 #include "execute.h"
 
-#include "command.h"
+#include "exit_code.h"
 #include "message.h"
 
 #include <elf.h>

@@ -1,5 +1,7 @@
 /* Finds libshale.so from where this program is, so that a build or an installation can move. */
-#include "command.h"
+#include "library.h"
+
+#include "exit_code.h"
 #include "message.h"
 #include "preload.h"
 

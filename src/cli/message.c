@@ -1,12 +1,17 @@
 #include "message.h"
 
-#include "command.h"
+#include "exit_code.h"
 
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+
+#ifdef _WIN32
+#include <io.h>
+#else
 #include <unistd.h>
+#endif
 
 enum { SECONDS_BETWEEN_LOGGED_PROGRESS = 5 };
 
@@ -22,7 +27,7 @@ void clear_progress(void) {
 void show_progress(const char *format, ...) {
     static time_t last_logged;
     clear_progress();
-    progress_is_shown = isatty(STDERR_FILENO);
+    progress_is_shown = isatty(fileno(stderr));
     if (!progress_is_shown && time(NULL) - last_logged < SECONDS_BETWEEN_LOGGED_PROGRESS) {
         return;
     }
@@ -59,13 +64,16 @@ void fail(int status, const char *format, ...) {
 }
 
 char *format_text(const char *format, ...) {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    const int length = vasprintf(&text, format, arguments);
+    const int length = vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
-    if (length < 0) {
+    char *const text = length < 0 ? NULL : malloc((size_t)length + 1);
+    if (!text) {
         fail(EXIT_OWN_FAILURE, "out of memory");
     }
+    va_start(arguments, format);
+    (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+    va_end(arguments);
     return text;
 }

@@ -1,6 +1,6 @@
 #include "preload.h"
 
-#include "command.h"
+#include "exit_code.h"
 #include "message.h"
 
 #include <dlfcn.h>

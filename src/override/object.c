@@ -12,6 +12,7 @@
 #include "shale.c"
 
 #ifdef _WIN32
+#include "os/windows/imports.c"
 #include "override/windows/override.c"
 #else
 #include "override/linux/libc.c"

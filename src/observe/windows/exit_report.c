@@ -14,15 +14,60 @@ int atexit(void (*hook)(void));
 KERNEL32 int DuplicateHandle(void *from_process, void *handle, void *to_process, void **copy,
                              windows_dword access, int inherit, windows_dword options);
 KERNEL32 windows_dword GetCurrentProcessId(void);
+KERNEL32 windows_dword GetProcessId(void *process);
 KERNEL32 windows_dword GetModuleFileNameW(void *module, uint16_t *path, windows_dword capacity);
 
 /* Written once, by a constructor. */
 static void *kept_error;
 
-/* Windows has no way that is worth its risk. */
+#ifdef SHALE_OVERRIDE
+#include "os/windows/imports.h"
+
+typedef void exit_function(unsigned status);
+typedef long terminate_function(void *process, long status);
+
+/* Written before the imports are replaced, and never again. */
+static void (*sudden_exit_hook)(void);
+static import_function original_terminate;
+
+static long terminate_after_hook(void *process, long status) {
+    if (GetProcessId(process) == GetCurrentProcessId())
+        sudden_exit_hook();
+    return ((terminate_function *)original_terminate)(process, status);
+}
+
+#ifndef SHALE_DLL
+static import_function original_exit;
+
+static void exit_after_hook(unsigned status) {
+    sudden_exit_hook();
+    ((exit_function *)original_exit)(status);
+}
+#endif
+
+/* LLVM's tools end through TerminateProcess, which any module reaches by way of kernelbase.dll, or
+ * through _Exit, which calls ExitProcess. That runs the exit handlers of a DLL, but of no program.
+ */
+void os_on_sudden_exit(void (*hook)(void)) {
+    sudden_exit_hook = hook;
+    (void)import_redirect(GetModuleHandleA("kernelbase.dll"), "NtTerminateProcess",
+                          (import_function)terminate_after_hook, &original_terminate);
+#ifndef SHALE_DLL
+    void *const callers[] = {GetModuleHandleA(NULL), GetModuleHandleA("ucrtbase.dll")};
+    for (size_t index = 0; index < sizeof callers / sizeof *callers; index++)
+        (void)import_redirect(callers[index], "ExitProcess", (import_function)exit_after_hook,
+                              &original_exit);
+#endif
+}
+
+#else
+
+/* Embedded in a plug-in, Shale leaves its host alone. */
 void os_on_sudden_exit(void (*hook)(void)) {
     (void)hook;
 }
+
+#endif
 
 void os_on_exit(void (*hook)(void)) {
     (void)atexit(hook);

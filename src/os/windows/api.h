@@ -26,8 +26,11 @@ KERNEL32 void SetLastError(windows_dword error);
 #define WINDOWS_MEM_RESERVE 0x2000UL
 #define WINDOWS_MEM_DECOMMIT 0x4000UL
 #define WINDOWS_MEM_RELEASE 0x8000UL
+#define WINDOWS_MEM_FREE 0x10000UL
 #define WINDOWS_MEM_RESET 0x80000UL
 #define WINDOWS_PAGE_READWRITE 4UL
+#define WINDOWS_PAGE_EXECUTE_READWRITE 0x40UL
+#define WINDOWS_PAGE_ANY_EXECUTE 0xF0UL
 
 /* MEMORY_BASIC_INFORMATION. */
 struct windows_region {
@@ -96,7 +99,13 @@ KERNEL32 int WideCharToMultiByte(unsigned code_page, windows_dword flags, const 
 KERNEL32 void *GetStdHandle(windows_dword which);
 KERNEL32 int WriteFile(void *file, const void *bytes, windows_dword size, windows_dword *written,
                        void *overlapped);
+KERNEL32 void *GetModuleHandleA(const char *name);
 KERNEL32 int GetModuleHandleExW(windows_dword flags, const void *name_or_address, void **module);
+
+/* Windows ignores case in the names of files and variables. */
+static inline unsigned ascii_upper(unsigned unit) {
+    return unit >= 'a' && unit <= 'z' ? unit - 'a' + 'A' : unit;
+}
 
 /* ---- TLS callbacks. The loader calls them, under its lock, in the order of their sections' names
  * (.CRT$XLA to .CRT$XLZ), and before the module's entry point. `name` must begin with shale_, since

@@ -22,10 +22,6 @@ uint64_t os_milliseconds(void) {
     return GetTickCount64();
 }
 
-static unsigned ascii_upper(unsigned unit) {
-    return unit >= 'a' && unit <= 'z' ? unit - 'a' + 'A' : unit;
-}
-
 static bool entry_is_setting(const uint16_t *entry) {
     for (const char *prefix = "SHALE_"; *prefix != '\0'; prefix++, entry++) {
         if (ascii_upper(*entry) != (unsigned char)*prefix)

@@ -6,32 +6,37 @@
 #include "base/options.h"
 #include "modes/mode.h"
 
-/* Whether new blocks are Shale's. Set at most once, after the CRT is ready to receive them. */
-static atomic_bool crt_overridden;
+/* Whether new blocks are Shale's. Set at most once, before the code that reads it can run. */
+static bool crt_overridden;
 
-static bool crt_is_overridden(void) {
-    return atomic_load_explicit(&crt_overridden, memory_order_acquire);
-}
+/* Whether this module's realloc may leave a small block's slack as it is: see size.h. Likewise. */
+static bool crt_slack_is_unseen;
 
-static void crt_start(void *module, windows_dword reason, void *reserved) {
-    (void)module;
-    (void)reserved;
-    if (reason != WINDOWS_PROCESS_ATTACH)
-        return;
+bool crt_start(void *module) {
     heap_start();
     if (option(OPTION_DISABLE))
-        return;
-    if (crt_take_over()) {
-        atomic_store_explicit(&crt_overridden, true, memory_order_release);
+        return false;
+    crt_overridden = crt_take_over();
+    if (crt_overridden) {
+        crt_slack_is_unseen = !crt_may_call_recalloc(module);
     } else {
         counter_set(&option_values[OPTION_DISABLE], 1);
         static const char line[] = "shale: cannot redirect the CRT's heap, so it stays in use\n";
         os_write_error(line, sizeof line - 1);
     }
+    return crt_overridden;
+}
+
+#ifndef SHALE_DLL
+static void crt_event(void *module, windows_dword reason, void *reserved) {
+    (void)reserved;
+    if (reason == WINDOWS_PROCESS_ATTACH)
+        (void)crt_start(module);
 }
 
 /* Early, so that it precedes the constructors of C++ thread-locals (.CRT$XLC). */
-WINDOWS_TLS_CALLBACK(shale_override_callback, ".CRT$XLB", crt_start);
+WINDOWS_TLS_CALLBACK(shale_override_callback, ".CRT$XLB", crt_event);
+#endif
 
 /* No attempt is inlined into a loop: a new-handler may come back on another thread, as a fibre. */
 static NOINLINE void *crt_try_malloc(size_t size) {
@@ -92,7 +97,7 @@ bool crt_should_retry(size_t size) {
 }
 
 static NOINLINE void *crt_malloc_slowly(size_t size) {
-    if (!crt_is_overridden())
+    if (!crt_overridden)
         return crt_system_allocate(size, false);
     void *block;
     do {
@@ -107,7 +112,7 @@ void *malloc(size_t size) {
 }
 
 static NOINLINE void crt_free_slowly(void *block) {
-    if (heap_owns(block))
+    if (crt_owns(block))
         crt_release(block);
     else if (block != NULL)
         crt_system_free(block);
@@ -120,7 +125,7 @@ void free(void *block) {
 
 void *calloc(size_t count, size_t size) {
     const size_t total = saturating_product(count, size);
-    if (!crt_is_overridden())
+    if (!crt_overridden)
         return crt_system_allocate(total, true);
     void *block;
     do {
@@ -129,18 +134,27 @@ void *calloc(size_t count, size_t size) {
     return block;
 }
 
-void *realloc(void *block, size_t size) {
+static NOINLINE void *crt_realloc_slowly(void *block, size_t size) {
     if (block == NULL)
         return malloc(size);
     if (size == 0) {
         free(block);
         return NULL;
     }
-    if (class_of_address(block) == 0 && !heap_owns(block))
+    if (!crt_owns(block))
         return crt_system_reallocate(block, size);
     void *resized;
     do {
         resized = crt_try_reallocate(block, size);
     } while (resized == NULL && crt_should_retry(size));
     return resized;
+}
+
+void *realloc(void *block, size_t size) {
+    if (LIKELY(crt_slack_is_unseen && size - 1 < SMALL_MAX && class_of_address(block) != 0)) {
+        void *const resized = heap_reallocate(block, size);
+        if (LIKELY(resized != NULL))
+            return resized;
+    }
+    return crt_realloc_slowly(block, size);
 }

@@ -2,6 +2,7 @@
 #ifndef SHALE_OVERRIDE_WINDOWS_CRT_H
 #define SHALE_OVERRIDE_WINDOWS_CRT_H
 
+#include "api/allocate.h"
 #include "os/os.h"
 #include "os/windows/api.h"
 #include "override/windows/size.h"
@@ -13,7 +14,16 @@
 int _query_new_mode(void);
 int _callnewh(size_t size);
 
+/* As heap_owns, and quick for a small block. */
+static inline bool crt_owns(const void *block) {
+    return class_of_address(block) != 0 || heap_owns(block);
+}
+
 /* ---- crt.c. */
+
+/* Puts Shale in charge of the CRT's heap, unless it is disabled or that fails. `module` holds it.
+ */
+INTERNAL bool crt_start(void *module);
 
 void *malloc(size_t size);
 void *calloc(size_t count, size_t size);
@@ -29,10 +39,12 @@ INTERNAL void crt_release(void *block);
 /* After a failed attempt: whether the new-handler asks for another. If not, errno is ENOMEM. */
 INTERNAL bool crt_should_retry(size_t size);
 
-/* ---- windows_dll_crt.c or windows_static_crt.c. */
+/* ---- dll_crt.c or static_crt.c. */
 
 /* Makes it safe for Shale's blocks to reach the CRT, or returns false. */
 INTERNAL bool crt_take_over(void);
+
+INTERNAL bool crt_may_call_recalloc(void *module);
 
 /* The functions of the CRT's own heap, with their new-handler and errno. */
 INTERNAL void *crt_system_allocate(size_t size, bool zeroed);

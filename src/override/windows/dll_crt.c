@@ -1,10 +1,10 @@
 /* The CRT in a DLL (/MD, MinGW). The program calls Shale directly. Every other module, and the CRT
  * itself, calls ucrtbase.dll, which leaves all the work to five functions of the system heap: its
  * imports of those are pointed here. */
-#include "override/windows/crt.h"
-#include "override/windows/imports.h"
+#include "override/windows/dll_crt.h"
 
 #include "api/allocate.h"
+#include "os/windows/imports.h"
 
 void *_malloc_base(size_t size);
 void *_calloc_base(size_t count, size_t size);
@@ -44,20 +44,20 @@ typedef void *heap_allocate_function(void *heap, windows_dword flags, size_t siz
 static int hook_free(void *heap, windows_dword flags, void *block) {
     if (cache_push(fast_cache_get(), block))
         return 1;
-    if (!heap_owns(block))
+    if (!crt_owns(block))
         return ((heap_free_function *)hook_originals[HOOK_FREE])(heap, flags, block);
     crt_release(block);
     return 1;
 }
 
 static size_t hook_size(void *heap, windows_dword flags, const void *block) {
-    if (!heap_owns(block))
+    if (!crt_owns(block))
         return ((heap_size_function *)hook_originals[HOOK_SIZE])(heap, flags, block);
     return msize_of(block);
 }
 
 static void *hook_reallocate(void *heap, windows_dword flags, void *block, size_t size) {
-    if (!heap_owns(block))
+    if (!crt_owns(block))
         return ((heap_reallocate_function *)hook_originals[HOOK_REALLOCATE])(heap, flags, block,
                                                                              size);
     const size_t kept = (flags & WINDOWS_HEAP_ZERO_MEMORY) != 0 ? msize_of(block) : size;
@@ -74,7 +74,7 @@ static void *hook_reallocate(void *heap, windows_dword flags, void *block, size_
 }
 
 static int hook_validate(void *heap, windows_dword flags, const void *block) {
-    return heap_owns(block) ||
+    return crt_owns(block) ||
            ((heap_validate_function *)hook_originals[HOOK_VALIDATE])(heap, flags, block);
 }
 
@@ -114,14 +114,24 @@ bool crt_take_over(void) {
         return false;
     crt_heap = __imp__get_heap_handle();
     for (size_t hook = 0; hook < HOOK_COUNT; hook++) {
-        import_function *const slot = import_find(crt, hooks[hook].name);
-        if (slot == NULL)
-            return false;
-        hook_originals[hook] = *slot;
-        if (!import_replace(slot, hooks[hook].replacement))
+        if (!import_redirect(crt, hooks[hook].name, hooks[hook].replacement, &hook_originals[hook]))
             return false;
     }
     return true;
+}
+
+void crt_protect_module(void *module) {
+    for (size_t hook = 0; hook < HOOK_ALLOCATE; hook++)
+        (void)import_redirect(module, hooks[hook].name, hooks[hook].replacement, NULL);
+}
+
+void crt_serve_module(void *module) {
+    (void)import_redirect(module, hooks[HOOK_ALLOCATE].name, hooks[HOOK_ALLOCATE].replacement,
+                          NULL);
+}
+
+bool crt_may_call_recalloc(void *module) {
+    return import_find(module, "_recalloc") != NULL;
 }
 
 /* The CRT's own would count as old data some of its padding, which lies below the slack. */

@@ -31,7 +31,6 @@ const char *const shale_refusal = &Shale_cannot_override_msvcrt_dll__use_the_UCR
 #pragma detect_mismatch("RuntimeLibrary", "MD_DynamicRelease")
 #endif
 #include "override/windows/dll_crt.c"
-#include "override/windows/imports.c"
 #endif
 
 #endif

@@ -11,6 +11,12 @@ bool crt_take_over(void) {
     return true;
 }
 
+/* The static CRT's own code does. */
+bool crt_may_call_recalloc(void *module) {
+    (void)module;
+    return true;
+}
+
 /* The CRT's heap is the process heap. _get_heap_handle knows that only once the CRT has started. */
 void *crt_system_allocate(size_t size, bool zeroed) {
     const windows_dword flags = zeroed ? WINDOWS_HEAP_ZERO_MEMORY : 0;

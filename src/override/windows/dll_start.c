@@ -1,0 +1,68 @@
+/* What shale.dll does when it is loaded, by `shale run` or by the program itself. */
+#include "api/start.h"
+#include "base/options.h"
+#include "observe/exit_report.h"
+#include "os/report.h"
+#include "override/windows/children.h"
+#include "override/windows/dll_crt.h"
+#include "override/windows/modules.h"
+
+static void dll_warn(const struct injection *injection, const char *cause, const char *name,
+                     const char *effect) {
+    if (!injection->explain)
+        return;
+    char program[OS_PROGRAM_NAME_SIZE];
+    os_program_name(program);
+    const char *const parts[] = {"warning: ", program, " ", cause, name, ", so ", effect};
+    struct message message;
+    message_begin(&message);
+    for (size_t index = 0; index < sizeof parts / sizeof *parts; index++)
+        message_add(&message, parts[index]);
+    message_print(&message);
+}
+
+/* A static CRT calls the system heap directly, so that in a DLL is served through its imports. */
+static void dll_serve_static_crt(void *module) {
+    const char *name = NULL;
+    if (module_runtime(module, &name) == RUNTIME_STATIC)
+        crt_serve_module(module);
+}
+
+/* In a program that it cannot serve, the DLL stays only to follow the children. */
+static void dll_start_injected(const struct injection *injection, void *self) {
+    if (!children_follow(injection))
+        dll_warn(injection, "cannot be followed", "", "the processes that it starts lack Shale");
+    const char *name = "";
+    const enum runtime runtime = module_runtime(GetModuleHandleA(NULL), &name);
+    const bool in_part = runtime == RUNTIME_STATIC && modules_imported(NULL) != 0;
+    if (runtime != RUNTIME_UNIVERSAL) {
+        dll_warn(injection,
+                 runtime == RUNTIME_STATIC  ? "has a static CRT"
+                 : runtime == RUNTIME_DEBUG ? "uses the debug CRT, "
+                                            : "uses ",
+                 name,
+                 in_part ? "Shale serves only its DLLs" : "Shale cannot replace its allocator");
+    }
+    if (runtime != RUNTIME_UNIVERSAL && !in_part) {
+        counter_set(&option_values[OPTION_STATS], STATS_OFF);
+        counter_set(&option_values[OPTION_BACKGROUND_PURGE], 0);
+    } else if (crt_start(self)) {
+        modules_watch(crt_protect_module);
+        if (in_part)
+            (void)modules_imported(dll_serve_static_crt);
+    }
+}
+
+static void dll_event(void *module, windows_dword reason, void *reserved) {
+    (void)reserved;
+    if (reason != WINDOWS_PROCESS_ATTACH)
+        return;
+    heap_start();
+    const struct injection *const injection = injection_receive();
+    if (injection != NULL)
+        dll_start_injected(injection, module);
+    else if (crt_start(module))
+        modules_watch(crt_protect_module);
+}
+
+WINDOWS_TLS_CALLBACK(shale_dll_callback, ".CRT$XLB", dll_event);
