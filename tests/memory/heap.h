@@ -1,18 +1,33 @@
-/* A heap of touched blocks, chained through their first word so that no table adds to RSS. */
+/* Heaps for the memory tests, and ways to measure them. */
 #ifndef MEMORY_HEAP_H
 #define MEMORY_HEAP_H
 
 #include "allocator.h"
 #include "blocks.h"
 #include "child_process.h"
+#include "held_memory.h"
 
 #include <shale.h>
 
+/* Touched blocks, chained through their first word so that no table adds to what is held. */
 static inline void *fill_heap(size_t bytes, size_t block_size) {
     void *chain = NULL;
     for (size_t total = 0; total < bytes; total += block_size) {
         void **block = malloc(block_size);
         REQUIRE(block != NULL);
+        memset(block, 1, block_size);
+        *block = chain;
+        chain = block;
+    }
+    return chain;
+}
+
+/* The same, until malloc fails. */
+static inline void *fill_until_refused(size_t block_size, size_t *total) {
+    void *chain = NULL;
+    *total = 0;
+    for (void **block; (block = malloc(block_size)) != NULL; *total += block_size) {
+        REQUIRE(*total < GIB);
         memset(block, 1, block_size);
         *block = chain;
         chain = block;
@@ -28,9 +43,104 @@ static inline void free_heap(void *chain) {
     }
 }
 
+/* Works in quick rounds until a heap that holds little else has earned the right to keep their
+ * memory. */
+static inline void cycle_until_kept(size_t bytes) {
+    int rounds = 0;
+    do {
+        REQUIRE(++rounds <= 100);
+        free_heap(fill_heap(bytes, 4000));
+    } while (rounds < 8 || held() < bytes / 4 * 3);
+}
+
 /* Runs a scene with one setting, which must be accepted in silence, and returns what it printed. */
 static inline size_t measure(const char *scene, const char *setting) {
     return assert_success(run_scene((struct launch){.scene = scene, .environment = {setting}}));
 }
+
+struct forked_figure {
+    size_t (*figure)(size_t);
+    size_t argument;
+};
+
+static inline void print_figure(const void *argument) {
+    const struct forked_figure *call = argument;
+    printf("%zu", call->figure(call->argument));
+    fflush(stdout);
+}
+
+/* Returns figure(argument) as a child finds it, so that each of several starts from this heap. */
+static inline size_t measure_forked(size_t (*figure)(size_t), size_t argument) {
+    const struct forked_figure call = {figure, argument};
+    const size_t result = assert_success(run_forked(print_figure, &call));
+    printf("With %zu: %zu\n", argument, result);
+    return result;
+}
+
+static inline void *touched(size_t size) {
+    void *block = malloc(size);
+    REQUIRE(block != NULL);
+    return memset(block, 1, size);
+}
+
+/* Frees all but every `stride`th block of a heap, and returns the heap of those. */
+static inline void *thin_heap(void *chain, size_t stride) {
+    void *kept = NULL;
+    for (size_t i = 0; chain != NULL; i++) {
+        void **block = chain;
+        chain = *block;
+        if (i % stride != 0) {
+            free(block);
+        } else {
+            *block = kept;
+            kept = block;
+        }
+    }
+    return kept;
+}
+
+/* Zeroes for a test's own records. They lie outside the heap, and are held from the start. */
+static inline void *new_table(size_t bytes) {
+    void *table = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    REQUIRE(table != MAP_FAILED);
+    return table;
+}
+
+static inline size_t growth(size_t before, size_t after) {
+    return after > before ? after - before : 0;
+}
+
+static inline shale_statistics statistics_now(void) {
+    shale_statistics statistics;
+    shale_stats(&statistics, sizeof statistics);
+    return statistics;
+}
+
+static inline void configure_or_stop(const char *name, const char *value) {
+    REQUIRE(shale_configure(name, value) == 0);
+}
+
+/* Lets RLIMIT_AS or RLIMIT_DATA admit this much more than the process has now. */
+static inline void allow_only(int resource, size_t bytes) {
+    const char *label = resource == RLIMIT_AS ? "\nVmSize:" : "\nVmData:";
+    struct rlimit limit;
+    REQUIRE(getrlimit(resource, &limit) == 0);
+    limit.rlim_cur = number_after("/proc/self/status", label) * KIB + bytes;
+    REQUIRE(setrlimit(resource, &limit) == 0);
+}
+
+/* For blocks that are never touched, and may add up to more than the machine has. */
+static inline void *overcommitted(size_t size) {
+    void *block = malloc(size);
+    if (block == NULL && number_after("/proc/sys/vm/overcommit_memory", "") == 2)
+        skip_because("this machine does not overcommit");
+    REQUIRE(block != NULL);
+    return block;
+}
+
+/* The body of main. */
+#define RUN_MEMORY_TESTS(tests, argc, argv)                                                        \
+    (say_if_held_is_rss(), RUN_ON_ALLOCATOR(tests, argc, argv))
 
 #endif

@@ -17,7 +17,7 @@ TEST(aligned_blocks_fill_their_own_holes) {
             REQUIRE(*slot != NULL);
             memset(*slot, 1, size);
         }
-        assert_in_range(resident_bytes(), LIVE, LIVE + LIVE / 8);
+        assert_in_range(held(), LIVE, LIVE + LIVE / 8);
         for (size_t i = 0; i < count; i++)
             free(blocks[i]);
         shale_trim();
@@ -48,5 +48,5 @@ int main(int argc, char **argv) {
         cmocka_unit_test(aligned_blocks_fill_their_own_holes),
         cmocka_unit_test(a_refusal_does_not_end_the_reuse_of_large_blocks),
     };
-    return RUN_ON_ALLOCATOR(tests, argc, argv);
+    return RUN_MEMORY_TESTS(tests, argc, argv);
 }

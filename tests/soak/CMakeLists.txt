@@ -1,7 +1,7 @@
 add_executable(soak soak.c)
 target_link_libraries(soak PRIVATE test_support)
 
-# The default retention follows the clock, and so a short run's RSS would follow the machine's load.
+# The default retention follows the clock, and so a short run's memory would follow the machine's load.
 foreach(mode IN LISTS SHALE_MODES)
   add_allocator_test(soak/brief ${mode} soak 4)
   set_property(TEST soak/brief/${mode} APPEND PROPERTY ENVIRONMENT SHALE_RETAIN=64M)

@@ -1,10 +1,11 @@
 /* Usage: soak SECONDS
  *
  * Cycles through phases that differ in block size, live set and thread count, forking as it goes.
- * Every block's contents are verified, and RSS must be no higher late in the run than early on. */
+ * Every block's contents are verified, and no more memory may be held late than early on. */
 #include "allocator.h"
 #include "blocks.h"
 #include "child_process.h"
+#include "held_memory.h"
 #include "threads_portable.h"
 
 #include <stdatomic.h>
@@ -100,7 +101,7 @@ static size_t run_phase(const struct phase *phase, uint64_t *seed) {
     void **survivor = &survivors[next_random(seed) % COUNT_OF(survivors)];
     stamped_free(*survivor);
     *survivor = stamped_new(random_size(seed, 32 * KIB));
-    return resident_bytes();
+    return held();
 }
 
 static double seconds_now(void) {
@@ -124,8 +125,9 @@ int main(int argc, char **argv) {
         return 2;
     }
     prove_allocator();
+    say_if_held_is_rss();
 
-    static float resident[MOST_CYCLES]; /* In MiB: the mean over the ends of a cycle's phases. */
+    static float means[MOST_CYCLES]; /* MiB held at the ends of a cycle's phases. */
     const size_t phase_count = COUNT_OF(phases);
     const double start = seconds_now();
     double reported = start;
@@ -135,13 +137,12 @@ int main(int argc, char **argv) {
     for (; cycles < LEAST_CYCLES || (seconds_now() < start + duration && cycles < MOST_CYCLES);
          cycles++) {
         for (size_t i = 0; i < phase_count; i++) {
-            resident[cycles] += (float)run_phase(&phases[i], &seed) / (float)(MIB * phase_count);
+            means[cycles] += (float)run_phase(&phases[i], &seed) / (float)(MIB * phase_count);
             threads += phases[i].threads;
         }
         if (seconds_now() >= reported + duration / 20) {
             reported = seconds_now();
-            printf("%5.0f s, cycle %zu: RSS %.1f MiB\n", reported - start, cycles,
-                   resident[cycles]);
+            printf("%5.0f s, cycle %zu: %.1f MiB held\n", reported - start, cycles, means[cycles]);
             fflush(stdout);
         }
     }
@@ -151,10 +152,10 @@ int main(int argc, char **argv) {
 
     /* The first third is for settling. */
     const size_t third = cycles / 3;
-    const double middle = mean(resident + third, third);
-    const double last = mean(resident + cycles - third, third);
-    printf("%zu threads, %zu forks. Mean RSS by thirds: %.1f, %.1f and %.1f MiB\n", threads,
-           cycles * phase_count, mean(resident, third), middle, last);
+    const double middle = mean(means + third, third);
+    const double last = mean(means + cycles - third, third);
+    printf("%zu threads, %zu forks. Mean held memory by thirds: %.1f, %.1f and %.1f MiB\n", threads,
+           cycles * phase_count, mean(means, third), middle, last);
     fflush(stdout);
     /* A mean of few cycles is noisy. */
     REQUIRE(last <= middle * (third < 20 ? 1.3 : 1.05));

@@ -1,0 +1,104 @@
+/* Nobody can reach the cache of a sleeping thread, so it must be small, and cost others nothing. */
+#include "heap.h"
+#include "threads_portable.h"
+
+#include <malloc.h>
+#include <semaphore.h>
+
+static sem_t asleep;
+static void (*sleepers_work)(void);
+
+static void work_and_sleep(void *unused) {
+    (void)unused;
+    sleepers_work();
+    sem_post(&asleep);
+    for (;;)
+        pause();
+}
+
+/* Returns when all have done their work. They work `together` at a time, and never wake. */
+static void add_sleepers(size_t count, size_t together, void (*work)(void)) {
+    struct thread *threads = new_table(count * sizeof *threads);
+    sleepers_work = work;
+    REQUIRE(sem_init(&asleep, 0, 0) == 0);
+    for (size_t i = 0; i < count + together; i++) {
+        if (i >= together)
+            REQUIRE(sem_wait(&asleep) == 0);
+        if (i < count)
+            thread_start(&threads[i], work_and_sleep, NULL);
+    }
+}
+
+/* The budget for caches grows with the processors that a process starts with. */
+static void use_one_processor(void) {
+    cpu_set_t processors;
+    CPU_ZERO(&processors);
+    CPU_SET(sched_getcpu(), &processors);
+    REQUIRE(sched_setaffinity(0, sizeof processors, &processors) == 0);
+}
+
+static size_t measure_on_one_processor(const char *scene) {
+    const size_t figure =
+        assert_success(run_scene((struct launch){.scene = scene, .prepare = use_one_processor}));
+    printf("%s: %zu\n", scene, figure);
+    return figure;
+}
+
+/* Only the last use of each size writes to the block, which is all that being held takes. */
+static void use_middling_blocks(void) {
+    for (size_t size = 32 * KIB; size <= 4 * MIB; size *= 2) {
+        for (int i = 0; i < 1000; i++)
+            free(malloc(size));
+        free(touched(size));
+    }
+}
+
+enum { SLEEPERS = 48, BUDGET = 8 * MIB, THREAD_ALLOWANCE = 128 * KIB };
+
+static void print_held_by_users_of_middling_blocks(void) {
+    prove_allocator();
+    const size_t before = held();
+    add_sleepers(SLEEPERS, 4, use_middling_blocks);
+    malloc_trim(0);
+    printf("%zu", growth(before, held()));
+}
+
+TEST(sleepers_that_used_middling_blocks_stay_lean) {
+    assert_in_range(measure_on_one_processor("print_held_by_users_of_middling_blocks"), 0,
+                    BUDGET + SLEEPERS * THREAD_ALLOWANCE);
+}
+
+/* Batches of several sizes, without a pause: work that deserves the deepest bins. */
+static void work_hard(void) {
+    void *blocks[400];
+    for (int round = 0; round < 100; round++) {
+        for (size_t size = 128; size <= 2 * KIB; size *= 2) {
+            for (size_t i = 0; i < COUNT_OF(blocks); i++)
+                blocks[i] = malloc(size);
+            for (size_t i = 0; i < COUNT_OF(blocks); i++)
+                free(blocks[i]);
+        }
+    }
+}
+
+static void print_cached_by_hard_workers(void) {
+    prove_allocator();
+    add_sleepers(SLEEPERS, 4, work_hard);
+    printf("%zu", statistics_now().cached_bytes);
+}
+
+TEST(all_caches_together_keep_to_the_budget) {
+    assert_in_range(measure_on_one_processor("print_cached_by_hard_workers"), MIB,
+                    BUDGET + SLEEPERS * THREAD_ALLOWANCE);
+}
+
+int main(int argc, char **argv) {
+    const struct scene scenes[] = {SCENE(print_held_by_users_of_middling_blocks),
+                                   SCENE(print_cached_by_hard_workers)};
+    play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sleepers_that_used_middling_blocks_stay_lean),
+        cmocka_unit_test(all_caches_together_keep_to_the_budget),
+    };
+    return RUN_MEMORY_TESTS(tests, argc, argv);
+}

@@ -1,0 +1,111 @@
+/* The background purger. */
+#include "heap.h"
+#include "threads_portable.h"
+
+static void await_held_below(size_t bytes) {
+    while (resident_bytes() > bytes) /* The scene's alarm ends a wait in vain. */
+        sleep_milliseconds(50);
+}
+
+/* Cycling raises the retention bound, so that free alone would keep this memory. */
+static void print_held_after_cycling(void) {
+    prove_allocator();
+    cycle_until_kept(48 * MIB);
+    printf("%zu", held() / MIB);
+}
+
+/* An idle heap keeps a few MiB of free memory. */
+static void go_idle(void) {
+    print_held_after_cycling();
+    alarm(60);
+    await_held_below(6 * MIB);
+}
+
+TEST(the_purger_empties_an_idle_process) {
+    assert_in_range(measure("print_held_after_cycling", NULL), 32, 60);
+    measure("go_idle", "SHALE_BACKGROUND_PURGE=1");
+}
+
+static void switch_the_purger(void) {
+    for (int i = 0; i < 3; i++)
+        REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);
+    go_idle();
+    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "off") == 0);
+    while (thread_count() > 1)
+        sleep_milliseconds(50);
+    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);
+}
+
+TEST(the_api_starts_and_stops_one_purger) {
+    measure("switch_the_purger", NULL);
+}
+
+static void fork_beside_the_purger(void) {
+    for (uint64_t i = 0; i <= 30; i++) {
+        free_heap(fill_heap(8 * MIB, 4000));
+        sleep_milliseconds(30);
+        const pid_t child = fork_plainly();
+        if (child == 0) {
+            churn(i, 1000, MIB);
+            if (i == 30) { /* As a daemon would. */
+                REQUIRE(thread_count() == 2);
+                go_idle();
+            }
+            exit(0);
+        }
+        REQUIRE(wait_for(child) == 0);
+    }
+}
+
+TEST(the_purger_is_safe_across_fork) {
+    measure("fork_beside_the_purger", "SHALE_BACKGROUND_PURGE=1");
+}
+
+static void linger(void *unused) {
+    (void)unused;
+    sleep_milliseconds(700);
+    churn(1, 1000, 4 * KIB);
+    printf("1"); /* Seen only if the process ends through exit. */
+}
+
+static void leave_by_pthread_exit(void) {
+    static struct thread last;
+    REQUIRE(thread_count() == 2);
+    alarm(60);
+    thread_start(&last, linger, NULL);
+    pthread_exit(NULL);
+}
+
+TEST(the_purger_keeps_no_process_alive) {
+    assert_int_equal(measure("leave_by_pthread_exit", "SHALE_BACKGROUND_PURGE=1"), 1);
+}
+
+static void wait_for_a_signal(void) {
+    REQUIRE(thread_count() == 2);
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &wanted, NULL);
+    kill(getpid(), SIGTERM);
+    sleep_milliseconds(400);
+    REQUIRE(sigwaitinfo(&wanted, NULL) == SIGTERM);
+}
+
+TEST(the_purger_takes_no_signals) {
+    measure("wait_for_a_signal", "SHALE_BACKGROUND_PURGE=1");
+}
+
+int main(int argc, char **argv) {
+    const struct scene scenes[] = {SCENE(print_held_after_cycling), SCENE(go_idle),
+                                   SCENE(switch_the_purger),        SCENE(fork_beside_the_purger),
+                                   SCENE(leave_by_pthread_exit),    SCENE(wait_for_a_signal)};
+    play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_purger_empties_an_idle_process),
+        cmocka_unit_test(the_api_starts_and_stops_one_purger),
+        cmocka_unit_test(the_purger_is_safe_across_fork),
+        cmocka_unit_test(the_purger_keeps_no_process_alive),
+        cmocka_unit_test(the_purger_takes_no_signals),
+    };
+    return RUN_MEMORY_TESTS(tests, argc, argv);
+}
