@@ -8,11 +8,6 @@
 #include "observe/statistics.h"
 #include "os/os.h"
 
-static void deliver_to_kept_error(void *unused, const char *text, size_t length) {
-    (void)unused;
-    os_write_kept_error(text, length);
-}
-
 /* The process that has output still to write, or 0. A child of vfork shares this with its parent,
  * and runs no fork handlers, so it never finds its own id here. */
 static counter observed_process;
@@ -25,7 +20,7 @@ static void finish_observing(void) {
     const size_t setting = option(OPTION_STATS);
     counter_set(&observed_process, 0);
     if (setting != STATS_OFF)
-        statistics_report(setting == STATS_JSON, deliver_to_kept_error, NULL);
+        statistics_print(setting == STATS_JSON);
     profile_finish();
 }
 
@@ -58,7 +53,7 @@ int shale_write_profile(const char *path) {
     heap_start();
     if (!option(OPTION_PROFILE))
         return OS_EPERM;
-    return path == NULL ? OS_EINVAL : profile_write(path, PROFILE_NOW);
+    return path == NULL ? OS_EINVAL : profile_write(path);
 }
 
 size_t shale_stats(shale_statistics *statistics, size_t size) {

@@ -1,6 +1,7 @@
 #include "observe/anchor.h"
 
-INTERNAL_DEFINITION struct anchor own_anchor = {ANCHOR_IDENTITY, option_values, SURVEY_OWN_ROOTS};
+INTERNAL_DEFINITION struct anchor own_anchor = {ANCHOR_IDENTITY, option_values, &profile_records,
+                                                SURVEY_OWN_ROOTS};
 
 /* The address of these counters is no constant. */
 OS_CONSTRUCTOR(complete_anchor) {

@@ -4,6 +4,7 @@
 #define SHALE_OBSERVE_ANCHOR_H
 
 #include "base/options.h"
+#include "observe/profile_records.h"
 #include "observe/survey.h"
 
 /* The note's owner and type. It holds, in 32 bits, the distance to a pointer to the anchor. */
@@ -16,16 +17,18 @@ struct anchor_identity {
     uint64_t layouts[3];
 };
 
+#define ANCHOR_LAYOUT (sizeof(struct anchor) << 8 ^ OPTION_COUNT)
 #define ANCHOR_IDENTITY                                                                            \
     {                                                                                              \
         SHALE_VERSION, {                                                                           \
-            sizeof(struct anchor) << 8 | OPTION_COUNT, SURVEY_LAYOUT                               \
+            ANCHOR_LAYOUT, SURVEY_LAYOUT, PROFILE_LAYOUT                                           \
         }                                                                                          \
     }
 
 struct anchor {
     struct anchor_identity identity;
     const counter *options;
+    const struct profile_records *profile;
     struct survey_roots heap;
 };
 

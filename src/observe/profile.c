@@ -1,13 +1,10 @@
-/* The profiler's records: a site for each call stack, and a table of the samples that are live.
- *
- * The heap at its peak is kept without visiting every site. Each new peak gets a number, and a site
- * that is about to change saves its figures first if it has not done so since that peak. Threads do
- * not agree on the moment of a peak, which may misplace the samples that are under way. */
+/* Takes samples, finds the site of each, and keeps a table of those that are live. */
 #include "observe/profile.h"
 
+#include "observe/profile_file.h"
+#include "observe/profile_records.h"
 #include "observe/profiling.h"
 
-#define SITE_DEPTH 64
 #define SITE_CHAINS ((size_t)1 << 16)
 
 /* A block's sample lies within a few slots of one that follows from its address. With eight slots
@@ -15,23 +12,6 @@
 #define SAMPLE_SLOTS ((size_t)1 << 19)
 #define SAMPLE_SLOTS_PER_WINDOW 8
 #define SAMPLE_REACH 128
-
-struct shared_tally {
-    counter blocks;
-    counter bytes;
-};
-
-/* Sites are never recycled. Storing `depth`, with release, publishes the hash and the frames. */
-struct site {
-    struct link link;
-    _Atomic size_t depth;
-    uint64_t hash;
-    counter peak_number;
-    struct shared_tally live;
-    struct shared_tally at_peak;
-    struct shared_tally ever;
-    uintptr_t frames[SITE_DEPTH];
-};
 
 /* Whoever swaps an address into a slot owns the sample beside it. That passes, with the block, to
  * the thread that frees it, which releases the slot. */
@@ -48,15 +28,6 @@ struct profile_tables {
 
 INTERNAL_DEFINITION struct sampler profile_samplers[PROFILE_SAMPLERS];
 INTERNAL_DEFINITION _Atomic(_Atomic uint8_t *) profile_filter;
-
-static struct pool site_pool = {.record_size = sizeof(struct site)};
-
-static struct {
-    _Alignas(CACHE_LINE) counter live;
-    counter peak;
-    counter peak_number;
-    counter lost;
-} sampled;
 
 /* The furthest from its first slot that a sample has ever lain. */
 static counter furthest_probe;
@@ -86,12 +57,12 @@ static struct site *site_of_this_stack(struct profile_tables *tables) {
     _Atomic uint32_t *const chain = &tables->chains[(hash >> 32) % SITE_CHAINS];
     uint32_t first = atomic_load_explicit(chain, memory_order_acquire);
     for (uint32_t index = first; index != 0;) {
-        struct site *const site = pool_at(&site_pool, index);
+        struct site *const site = pool_at(&profile_records.sites, index);
         if (site->hash == hash)
             return site;
         index = atomic_load_explicit(&site->link.next, memory_order_relaxed);
     }
-    struct site *const site = pool_take(&site_pool);
+    struct site *const site = pool_take(&profile_records.sites);
     if (site == NULL)
         return NULL;
     site->hash = hash;
@@ -102,27 +73,6 @@ static struct site *site_of_this_stack(struct profile_tables *tables) {
     while (!atomic_compare_exchange_weak_explicit(chain, &first, site->link.index,
                                                   memory_order_release, memory_order_relaxed));
     return site;
-}
-
-static struct tally read_tally(struct shared_tally *tally) {
-    return (struct tally){counter_get(&tally->blocks), counter_get(&tally->bytes)};
-}
-
-/* The changes are in two's complement. */
-static void change_site(struct site *site, size_t blocks, size_t bytes) {
-    const size_t number = counter_get(&sampled.peak_number);
-    const size_t saved = counter_get(&site->peak_number);
-    const struct tally before = read_tally(&site->live);
-    if (saved < number && counter_replace(&site->peak_number, saved, number)) {
-        counter_set(&site->at_peak.blocks, before.blocks);
-        counter_set(&site->at_peak.bytes, before.bytes);
-    }
-    counter_add(&site->live.blocks, blocks);
-    counter_add(&site->live.bytes, bytes);
-    const size_t live = counter_add(&sampled.live, bytes);
-    const size_t peak = counter_get(&sampled.peak);
-    if (live > peak && counter_replace(&sampled.peak, peak, live))
-        counter_add(&sampled.peak_number, 1);
 }
 
 /* The high bits spread blocks that are a multiple of the table's span apart. */
@@ -148,7 +98,7 @@ static bool record_sample(const void *block, size_t blocks, size_t bytes) {
                                   memory_order_relaxed);
         counter_add(&site->ever.blocks, blocks);
         counter_add(&site->ever.bytes, bytes);
-        change_site(site, blocks, bytes);
+        profile_change_site(site, blocks, bytes);
         return true;
     }
     return false;
@@ -165,7 +115,8 @@ NOINLINE void profile_forget(const void *block) {
         atomic_store_explicit(&tables->addresses[slot], 0, memory_order_release);
         atomic_fetch_sub_explicit(&tables->filter[profile_filter_index(block)], 1,
                                   memory_order_relaxed);
-        change_site(pool_at(&site_pool, sample.site), 0 - (size_t)sample.blocks, 0 - sample.bytes);
+        profile_change_site(pool_at(&profile_records.sites, sample.site), 0 - (size_t)sample.blocks,
+                            0 - sample.bytes);
         return;
     }
 }
@@ -200,36 +151,13 @@ static size_t count_picks(struct sampler *sampler, size_t size) {
 }
 
 NOINLINE void profile_sample(struct sampler *sampler, const void *block, size_t size) {
-    const bool whole = size >= PROFILE_WINDOW;
+    const bool whole = size >= PROFILE_WINDOW || pool_count(&profile_records.sites) == 0;
     const size_t bytes = whole ? size : count_picks(sampler, size) * PROFILE_WINDOW;
     if (size == 0 || bytes == 0 || !os_has_profiles())
         return;
     /* Rounding at random keeps the count of blocks unbiased too. */
     const size_t blocks = whole ? 1 : (bytes + draw_below(sampler, size)) / size;
     if (!record_sample(block, blocks, bytes))
-        counter_add(&sampled.lost, 1);
-}
-
-bool profile_next_site(uint32_t *cursor, struct site_figures *figures) {
-    while (*cursor < pool_count(&site_pool)) {
-        struct site *const site = pool_at(&site_pool, ++*cursor);
-        const size_t depth = atomic_load_explicit(&site->depth, memory_order_acquire);
-        if (depth == 0)
-            continue;
-        const bool saved = counter_get(&site->peak_number) == counter_get(&sampled.peak_number);
-        *figures = (struct site_figures){read_tally(&site->live),
-                                         read_tally(saved ? &site->at_peak : &site->live),
-                                         read_tally(&site->ever), site->frames, depth};
-        return true;
-    }
-    return false;
-}
-
-void profile_restart_peak(void) {
-    counter_set(&sampled.peak, counter_get(&sampled.live));
-    counter_add(&sampled.peak_number, 1);
-}
-
-size_t profile_samples_lost(void) {
-    return counter_get(&sampled.lost);
+        counter_add(&profile_records.lost, 1);
+    profile_keep_peak();
 }

@@ -4,7 +4,8 @@
  *
  * The bytes that a thread requests are cut into windows of PROFILE_WINDOW, and one byte in each is
  * picked at random. A block stands for a whole window for each picked byte that it holds, so on
- * average it stands for its own size. Blocks as large as a window are all recorded, as they are. */
+ * average it stands for its own size. Blocks as large as a window are all recorded, as they are.
+ * So is the first, which leaves a profile empty only if nothing was allocated. */
 #ifndef SHALE_OBSERVE_PROFILE_H
 #define SHALE_OBSERVE_PROFILE_H
 
@@ -54,28 +55,5 @@ ALWAYS_INLINE void profile_note_free(void *block) {
         UNLIKELY(atomic_load_explicit(&filter[profile_filter_index(block)], memory_order_relaxed)))
         profile_forget(block);
 }
-
-struct tally {
-    size_t blocks;
-    size_t bytes;
-};
-
-/* The estimates for one call stack. */
-struct site_figures {
-    struct tally live;
-    struct tally at_peak;
-    struct tally ever;
-    const uintptr_t *frames;
-    size_t depth;
-};
-
-/* Steps through the sites, from a cursor of 0. False when there are no more. */
-INTERNAL bool profile_next_site(uint32_t *cursor, struct site_figures *figures);
-
-/* Makes this moment the peak so far. */
-INTERNAL void profile_restart_peak(void);
-
-/* Samples that there was no memory or no room for. */
-INTERNAL size_t profile_samples_lost(void);
 
 #endif

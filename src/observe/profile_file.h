@@ -1,17 +1,19 @@
-/* Profiles as files, in the text format for heap profiles that pprof reads. */
+/* The files that a profiled process writes. */
 #ifndef SHALE_OBSERVE_PROFILE_FILE_H
 #define SHALE_OBSERVE_PROFILE_FILE_H
 
 #include "base/compiler.h"
 
-enum profile_moment { PROFILE_NOW, PROFILE_AT_PEAK };
+/* Writes the memory that is live now. Returns 0 or an errno value. */
+INTERNAL int profile_write(const char *path);
 
-/* Returns 0 or an errno value. */
-INTERNAL int profile_write(const char *path, enum profile_moment moment);
-
-/* Chooses the files for profile_finish, or says why there will be none. `length` is the path's,
- * which may have been cut. Both may allocate and lock. */
+/* Chooses the files, or says why there will be none. `length` is the path's, which may have been
+ * cut. Both may allocate and lock. */
 INTERNAL void profile_begin(const char *path, size_t length);
 INTERNAL void profile_finish(void);
+
+/* After each sample: writes the peak's file anew if the peak has outgrown it. Never allocates, and
+ * never waits for another thread. */
+INTERNAL void profile_keep_peak(void);
 
 #endif

@@ -12,6 +12,7 @@ INTERNAL bool os_has_profiles(void);
 INTERNAL size_t os_capture_stack(uintptr_t *frames, size_t capacity);
 
 #define OS_PATH_SIZE 4096
+#define OS_ENAMETOOLONG 36
 
 /* Puts the working folder in front of a relative path, if there is room. */
 INTERNAL void os_make_path_absolute(char path[OS_PATH_SIZE]);
@@ -27,14 +28,20 @@ struct os_file {
     int error; /* The first, after which nothing more is written. */
 };
 
+/* The first empties a file that exists, and the second refuses it. Neither leaves a regular file
+ * that other users can write. */
 INTERNAL struct os_file os_file_create(const char *path);
+INTERNAL struct os_file os_file_create_new(const char *path);
 INTERNAL void os_file_write(struct os_file *file, const char *bytes, size_t length);
 
-/* Appends the list of the process's mappings in Linux's format, if it can be had. */
-INTERNAL void os_file_write_mappings(struct os_file *file);
-INTERNAL int os_file_close(struct os_file *file);
+/* The list of the process's mappings, in Linux's format. Reading gives 0 at the end or on error. */
+INTERNAL struct os_file os_file_of_mappings(void);
+INTERNAL size_t os_file_read(struct os_file *file, char *bytes, size_t capacity);
 
-/* May allocate and lock. */
+INTERNAL int os_file_close(struct os_file *file);
+INTERNAL int os_file_rename(const char *from, const char *to);
+INTERNAL void os_file_remove(const char *path);
+
 INTERNAL const char *os_error_text(int error);
 
 #endif

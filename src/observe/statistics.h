@@ -1,4 +1,4 @@
-/* Statistics, worked out on demand from the heap's own records, so that no other path pays. */
+/* The statistics of this process. */
 #ifndef SHALE_OBSERVE_STATISTICS_H
 #define SHALE_OBSERVE_STATISTICS_H
 
@@ -8,9 +8,7 @@
 
 INTERNAL void statistics_gather(shale_statistics *statistics);
 
-/* Hands the report, as text or as one line of JSON, to `deliver`. */
-INTERNAL void statistics_report(bool as_json,
-                                void (*deliver)(void *destination, const char *text, size_t length),
-                                void *destination);
+/* Prints the report on the copy of stderr, as text or as one line of JSON. */
+INTERNAL void statistics_print(bool as_json);
 
 #endif

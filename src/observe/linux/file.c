@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+_Static_assert(OS_ENAMETOOLONG == ENAMETOOLONG, "the error number is this system's");
+
 bool os_has_profiles(void) {
     return true;
 }
@@ -14,7 +16,7 @@ bool os_has_profiles(void) {
 /* Never waits for the other end of a named pipe. */
 static long open_file(const char *path, int flags) {
     return linux_call(SYS_openat, (uintptr_t)AT_FDCWD, (uintptr_t)path,
-                      (uintptr_t)(flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), 0666, 0);
+                      (uintptr_t)(flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK), 0644, 0);
 }
 
 void os_make_path_absolute(char path[OS_PATH_SIZE]) {
@@ -30,12 +32,19 @@ void os_make_path_absolute(char path[OS_PATH_SIZE]) {
     path[size - 1] = '/';
 }
 
+/* False if the file is not a regular one. */
+static bool close_file_to_others(uintptr_t descriptor) {
+    struct stat file = {0};
+    linux_call(SYS_fstat, descriptor, (uintptr_t)&file, 0, 0, 0);
+    if (S_ISREG(file.st_mode) && (file.st_mode & S_IWOTH))
+        linux_call(SYS_fchmod, descriptor, file.st_mode & 0664, 0, 0, 0);
+    return S_ISREG(file.st_mode);
+}
+
 /* A lock from flock lasts while anything refers to the open file, and a mapping does. Where the
  * file system has no such locks, every process gets its claim. */
 static int claim_open_file(uintptr_t descriptor) {
-    struct stat file = {0};
-    linux_call(SYS_fstat, descriptor, (uintptr_t)&file, 0, 0, 0);
-    if (!S_ISREG(file.st_mode))
+    if (!close_file_to_others(descriptor))
         return ESPIPE;
     if (linux_call(SYS_flock, descriptor, LOCK_EX | LOCK_NB, 0, 0, 0) == -EWOULDBLOCK)
         return OS_EAGAIN;
@@ -52,11 +61,19 @@ int os_file_claim(const char *path) {
     return error;
 }
 
+static struct os_file file_with(long descriptor) {
+    return (struct os_file){descriptor, descriptor < 0 ? (int)-descriptor : 0};
+}
+
 struct os_file os_file_create(const char *path) {
     const long descriptor = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
-    if (descriptor >= 0)
-        linux_call(SYS_fcntl, (uintptr_t)descriptor, F_SETFL, 0, 0, 0);
-    return (struct os_file){descriptor, descriptor < 0 ? (int)-descriptor : 0};
+    if (descriptor >= 0 && !close_file_to_others((uintptr_t)descriptor))
+        linux_call(SYS_fcntl, (uintptr_t)descriptor, F_SETFL, 0, 0, 0); /* Writes may wait. */
+    return file_with(descriptor);
+}
+
+struct os_file os_file_create_new(const char *path) {
+    return file_with(open_file(path, O_WRONLY | O_CREAT | O_EXCL));
 }
 
 void os_file_write(struct os_file *file, const char *bytes, size_t length) {
@@ -72,16 +89,17 @@ void os_file_write(struct os_file *file, const char *bytes, size_t length) {
     }
 }
 
-void os_file_write_mappings(struct os_file *file) {
-    const long maps = open_file("/proc/self/maps", O_RDONLY);
-    if (maps < 0)
-        return;
-    char buffer[1024];
-    long size;
-    while ((size = linux_call(SYS_read, (uintptr_t)maps, (uintptr_t)buffer, sizeof buffer, 0, 0)) >
-           0)
-        os_file_write(file, buffer, (size_t)size);
-    linux_call(SYS_close, (uintptr_t)maps, 0, 0, 0, 0);
+/* /proc/self is the first thread's, and lists nothing once that has ended. */
+struct os_file os_file_of_mappings(void) {
+    return file_with(open_file("/proc/thread-self/maps", O_RDONLY));
+}
+
+size_t os_file_read(struct os_file *file, char *bytes, size_t capacity) {
+    if (file->error != 0)
+        return 0;
+    const long length =
+        linux_call(SYS_read, (uintptr_t)file->descriptor, (uintptr_t)bytes, capacity, 0, 0);
+    return length < 0 ? 0 : (size_t)length;
 }
 
 int os_file_close(struct os_file *file) {
@@ -90,6 +108,39 @@ int os_file_close(struct os_file *file) {
     return file->error != 0 || closed == -EINTR ? file->error : (int)-closed;
 }
 
+int os_file_rename(const char *from, const char *to) {
+    return (int)-linux_call(SYS_renameat, (uintptr_t)AT_FDCWD, (uintptr_t)from, (uintptr_t)AT_FDCWD,
+                            (uintptr_t)to, 0);
+}
+
+void os_file_remove(const char *path) {
+    linux_call(SYS_unlinkat, (uintptr_t)AT_FDCWD, (uintptr_t)path, 0, 0, 0);
+}
+
+/* glibc's strerror may allocate, to translate. */
 const char *os_error_text(int error) {
-    return error == ESPIPE ? "Not a regular file" : strerror(error);
+    static const struct {
+        int error;
+        const char *text;
+    } texts[] = {
+        {EACCES, "Permission denied"},
+        {EPERM, "Operation not permitted"},
+        {ENOENT, "No such file or directory"},
+        {ENOTDIR, "Not a directory"},
+        {EISDIR, "Is a directory"},
+        {ESPIPE, "Not a regular file"},
+        {ENAMETOOLONG, "File name too long"},
+        {ELOOP, "Too many levels of symbolic links"},
+        {EROFS, "Read-only file system"},
+        {ENOSPC, "No space left on device"},
+        {EDQUOT, "Disk quota exceeded"},
+        {EFBIG, "File too large"},
+        {EMFILE, "Too many open files"},
+        {EBUSY, "Device or resource busy"},
+        {EIO, "Input/output error"},
+    };
+    for (size_t index = 0; index < sizeof texts / sizeof texts[0]; index++)
+        if (texts[index].error == error)
+            return texts[index].text;
+    return "The system refused";
 }

@@ -31,8 +31,28 @@ void os_file_write(struct os_file *file, const char *bytes, size_t length) {
     (void)length;
 }
 
-void os_file_write_mappings(struct os_file *file) {
+struct os_file os_file_create_new(const char *path) {
+    return os_file_create(path);
+}
+
+struct os_file os_file_of_mappings(void) {
+    return os_file_create("");
+}
+
+size_t os_file_read(struct os_file *file, char *bytes, size_t capacity) {
     (void)file;
+    (void)bytes;
+    (void)capacity;
+    return 0;
+}
+
+int os_file_rename(const char *from, const char *to) {
+    (void)from;
+    return os_file_claim(to);
+}
+
+void os_file_remove(const char *path) {
+    (void)path;
 }
 
 int os_file_close(struct os_file *file) {

@@ -1,24 +1,19 @@
-/* The statistics as a report for people, and as JSON. Both are plain ASCII. */
+#include "observe/report.h"
+
 #include "base/arithmetic.h"
-#include "observe/exit_report.h"
-#include "observe/statistics.h"
-#include "observe/writer.h"
 
 #define REPORT_ROWS 12
 #define REPORT_BAR_LENGTH 30
 
 /* The name needs no escaping, in JSON or on a terminal. */
-static void write_program_name(struct writer *writer) {
-    char name[OS_PROGRAM_NAME_SIZE];
-    os_program_name(name);
+static void write_program_name(struct writer *writer, const char *name) {
     for (const char *next = name; *next != '\0'; next++) {
         const bool plain = *next >= ' ' && *next <= '~' && *next != '"' && *next != '\\';
         write_character(writer, (char)(plain ? *next : '?'));
     }
 }
 
-/* Such as "12.3 MiB", with the number ending at column `end`. */
-static void write_size(struct writer *writer, const char *before, size_t bytes, size_t end) {
+void write_size(struct writer *writer, const char *before, size_t bytes, size_t end) {
     static const char *const units[] = {" KiB", " MiB", " GiB", " TiB"};
     if (bytes < KIB) {
         write_aligned(writer, before, bytes, 10, end);
@@ -27,7 +22,7 @@ static void write_size(struct writer *writer, const char *before, size_t bytes, 
     }
     const unsigned unit = (unsigned)smaller(highest_bit(bytes) / 10, 4);
     const size_t tenths = ((bytes * 20 >> unit * 10) + 1) / 2;
-    write_aligned(writer, before, tenths / 10, 10, end - 2);
+    write_aligned(writer, before, tenths / 10, 10, excess(end, 2));
     write_number(writer, ".", tenths % 10);
     write_text(writer, units[unit - 1]);
 }
@@ -61,7 +56,7 @@ static bool is_among_busiest(const shale_statistics *statistics, size_t index) {
             ahead += rival->slab_bytes > row->slab_bytes ||
                      (rival->slab_bytes == row->slab_bytes && other < index);
     }
-    return row->slab_bytes != 0 && ahead < REPORT_ROWS;
+    return row->live_blocks != 0 && ahead < REPORT_ROWS;
 }
 
 static void write_classes(struct writer *writer, const shale_statistics *statistics) {
@@ -72,6 +67,8 @@ static void write_classes(struct writer *writer, const shale_statistics *statist
     for (size_t index = 0; index < statistics->class_count; index++) {
         const shale_class_statistics *const row = &statistics->classes[index];
         shown[index] = is_among_busiest(statistics, index);
+        if (row->live_blocks == 0)
+            continue;
         if (!shown[index]) {
             rest.live_blocks += row->live_blocks;
             rest.slab_bytes += row->slab_bytes;
@@ -79,7 +76,7 @@ static void write_classes(struct writer *writer, const shale_statistics *statist
         }
         longest = larger(longest, larger(row->slab_bytes, rest.slab_bytes));
     }
-    if (longest == 0)
+    if (statistics->live_bytes == 0 || longest == 0)
         return;
     write_text(writer, "     size     blocks        live  # live  . free\n");
     for (size_t index = 0; index < statistics->class_count; index++) {
@@ -90,7 +87,7 @@ static void write_classes(struct writer *writer, const shale_statistics *statist
         write_aligned(writer, " ", row->live_blocks, 10, 20);
         write_bar(writer, row->live_blocks * row->block_size, row->slab_bytes, longest);
     }
-    if (rest.slab_bytes != 0) {
+    if (rest.live_blocks != 0) {
         write_aligned(writer, "   others ", rest.live_blocks, 10, 20);
         write_bar(writer, rest_live, rest.slab_bytes, longest);
     }
@@ -100,12 +97,32 @@ static void write_classes(struct writer *writer, const shale_statistics *statist
     }
 }
 
-static void write_readable(struct writer *writer, const shale_statistics *statistics) {
+/* The footprint counts pages that were never touched, so the part that is not Shale's is at least
+ * the difference. */
+static void write_other_memory(struct writer *writer, struct resident resident, size_t footprint) {
+    if (resident.total / 2 <= footprint)
+        return;
+    write_text(writer, "  Most of the resident memory is not Shale's");
+    if (resident.in_files != 0) {
+        write_size(writer, ": ", resident.in_files, 0);
+        write_size(writer, " is code, mapped files and shared memory,\n  and about ",
+                   excess(resident.total, resident.in_files + footprint), 0);
+        write_text(writer, " is stacks, static data, the program's own mappings or another heap");
+    }
+    write_text(writer, ".\n");
+}
+
+static void write_readable(struct writer *writer, const struct heap_report *report) {
+    const shale_statistics *const statistics = &report->statistics;
     write_text(writer, "shale: heap of ");
-    write_program_name(writer);
-    write_number(writer, " (process ", os_process_id());
+    write_program_name(writer, report->program);
+    write_number(writer, " (process ", report->process);
     write_text(writer, ", Shale " SHALE_VERSION ")\n");
+    if (report->limit != 0)
+        write_total(writer, "  limit", report->limit, "on the footprint\n");
     write_total(writer, "  peak", statistics->peak_bytes, "the highest footprint\n");
+    if (report->resident.total != 0)
+        write_total(writer, "  resident", report->resident.total, "RSS of the whole process\n");
     write_total(writer, "  footprint", statistics->footprint_bytes, "held now, of which:\n");
     write_total(writer, "    live", statistics->live_bytes, "in the program's blocks\n");
     write_total(writer, "    cached", statistics->cached_bytes, "free, in threads' caches\n");
@@ -121,14 +138,16 @@ static void write_readable(struct writer *writer, const shale_statistics *statis
     write_number(writer, " purge, ", statistics->unmap_calls);
     write_text(writer, " unmap\n");
     write_classes(writer, statistics);
+    write_other_memory(writer, report->resident, statistics->footprint_bytes);
 }
 
 #define WRITE_MEMBER(from, field) write_number(writer, ",\"" #field "\":", (from)->field)
 
-static void write_json(struct writer *writer, const shale_statistics *statistics) {
+static void write_json(struct writer *writer, const struct heap_report *report) {
+    const shale_statistics *const statistics = &report->statistics;
     write_text(writer, "{\"shale\":\"" SHALE_VERSION "\",\"program\":\"");
-    write_program_name(writer);
-    write_number(writer, "\",\"process\":", os_process_id());
+    write_program_name(writer, report->program);
+    write_number(writer, "\",\"process\":", report->process);
     WRITE_MEMBER(statistics, live_bytes);
     WRITE_MEMBER(statistics, large_bytes);
     WRITE_MEMBER(statistics, cached_bytes);
@@ -144,6 +163,9 @@ static void write_json(struct writer *writer, const shale_statistics *statistics
     WRITE_MEMBER(statistics, commit_calls);
     WRITE_MEMBER(statistics, purge_calls);
     WRITE_MEMBER(statistics, unmap_calls);
+    write_number(writer, ",\"limit_bytes\":", report->limit);
+    write_number(writer, ",\"resident_bytes\":", report->resident.total);
+    write_number(writer, ",\"resident_file_bytes\":", report->resident.in_files);
     write_text(writer, ",\"classes\":[");
     const char *separator = "";
     for (size_t index = 0; index < statistics->class_count; index++) {
@@ -161,15 +183,9 @@ static void write_json(struct writer *writer, const shale_statistics *statistics
     write_text(writer, "]}\n");
 }
 
-void statistics_report(bool as_json,
-                       void (*deliver)(void *destination, const char *text, size_t length),
-                       void *destination) {
-    shale_statistics statistics;
-    struct writer writer = {.deliver = deliver, .destination = destination};
-    statistics_gather(&statistics);
+void write_report(struct writer *writer, const struct heap_report *report, bool as_json) {
     if (as_json)
-        write_json(&writer, &statistics);
+        write_json(writer, report);
     else
-        write_readable(&writer, &statistics);
-    writer_flush(&writer);
+        write_readable(writer, report);
 }
