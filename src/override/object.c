@@ -15,6 +15,7 @@
 #include "os/windows/imports.c"
 #include "override/windows/override.c"
 #else
+#include "override/linux/exit.c"
 #include "override/linux/libc.c"
 #include "override/linux/libc_statistics.c"
 #endif
