@@ -9,7 +9,9 @@ target_compile_definitions(shale_measure PUBLIC _GNU_SOURCE)
 target_include_directories(shale_measure PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(shale_measure PUBLIC m ${CMAKE_DL_LIBS})
 
-add_executable(shale_command main.c compare.c inspect.c library.c run.c usage.c ../api/parse.c)
+add_executable(shale_command main.c usage.c run.c launch.c inspect.c library.c compare.c served.c
+  stats.c profile.c find_heap.c process.c
+  ../api/parse.c ../observe/profile_format.c ../observe/report.c ../observe/survey.c)
 target_include_directories(shale_command PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(shale_command PRIVATE shale_measure)
 add_dependencies(shale_command shale_shared)

@@ -3,12 +3,10 @@
 #define SHALE_CLI_COMMAND_H
 
 #include "exit_code.h"
-#include "usage.h"
 
 int run_main(int argc, char **argv);
 int compare_main(int argc, char **argv);
-
-/* The absolute path of the libshale.so that belongs to this program. Exits if there is none. */
-const char *find_shale_library(void);
+int stats_main(int argc, char **argv);
+int profile_main(int argc, char **argv);
 
 #endif

@@ -32,9 +32,9 @@ static const struct subcommand {
 } subcommands[] = {
     {"run", run_main},
 #ifndef _WIN32
-    {"compare", compare_main},
+    {"compare", compare_main}, {"stats", stats_main}, {"profile", profile_main},
 #endif
-    {"--help", help_main},     {"-h", help_main}, {"--version", version_main},
+    {"--help", help_main},     {"-h", help_main},     {"--version", version_main},
 };
 
 int main(int argc, char **argv) {

@@ -67,8 +67,9 @@ static _Noreturn void become_trial(const struct trial *trial, char *const *comma
     if (trial->contender->library) {
         preload(trial->contender->library);
     }
-    if (trial->contender->setting) {
-        check(putenv(trial->contender->setting) == 0, "set the environment");
+    char *settings = trial->contender->setting;
+    while (settings) {
+        check(putenv(strsep(&settings, "\n")) == 0, "set the environment");
     }
     execute(command);
 }
@@ -109,6 +110,10 @@ static void record_end(struct trial *trial, int status, const struct rusage *usa
     trial->process = 0;
     trial->wait_status = status;
     trial->succeeded = status == 0;
+    const ssize_t length =
+        pread(trial->errors, trial->first_error, sizeof trial->first_error - 1, 0);
+    trial->first_error[length < 0 ? 0 : length] = '\0';
+    trial->first_error[strcspn(trial->first_error, "\n")] = '\0';
     if (!trial->succeeded) {
         explain_failure(trial);
     }

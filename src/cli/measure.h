@@ -13,7 +13,7 @@ enum { ANY_CORE = -1, NO_FILE = -1 };
 struct contender {
     const char *name;
     const char *library; /* Null for the system allocator. */
-    char *setting;       /* VARIABLE=VALUE, or null. */
+    char *setting;       /* VARIABLE=VALUE, or several with a newline between them, or null. */
 };
 
 struct trial {
@@ -31,6 +31,7 @@ struct trial {
     bool succeeded;
     int wait_status;
     double figures[METRIC_COUNT];
+    char first_error[320]; /* The first line of its stderr. */
 };
 
 /* A file in memory, for a trial's output. */

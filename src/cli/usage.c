@@ -11,14 +11,16 @@
 const char help_text[] =
     "Usage: shale run [OPTION]... -- COMMAND...\n"
 #ifndef _WIN32
-    "       shale compare [--with LIBRARY]... [--runs COUNT] -- COMMAND...\n"
+    "       shale compare [OPTION]... -- COMMAND...\n"
+    "       shale stats [--json] [--watch] PID\n"
+    "       shale profile [--peak] PID FILE\n"
 #endif
     "       shale --help | --version\n"
     "\n"
     "shale run runs a program with Shale as its allocator.\n"
     "  --stats             print a report on the heap at exit\n"
     "  --harden            stop the program when it misuses the heap\n"
-    "  --limit SIZE        refuse to let the heap grow past SIZE, such as 512M or 1.5GiB\n"
+    "  --limit SIZE        refuse to let the heap grow past SIZE, such as 512M or 80%\n"
     "  --background-purge  give free memory back even while the program is idle\n"
 #ifndef _WIN32
     "  --profile PATH      write heap profiles that pprof reads\n"
@@ -26,11 +28,21 @@ const char help_text[] =
     "shale compare runs a program alternately on the system allocator and on Shale, with\n"
     "its output discarded, and prints wall time, CPU time and peak memory.\n"
     "  --with LIBRARY      also run it on the allocator in this shared library\n"
-    "  --runs COUNT        runs on each allocator, after one to warm up (default 10)\n"
+    "  --settings LIST     also run it on Shale with these, such as 'SHALE_RETAIN=2M'\n"
+    "  --runs COUNT        runs on each allocator, after two to prepare (default 10)\n"
+    "\n"
+    "shale stats prints a report on the heap of any running process that uses Shale.\n"
+    "  --json              as one line of JSON\n"
+    "  --watch             again each second, until the process ends\n"
+    "\n"
+    "shale profile writes a heap profile of a running process that was started with\n"
+    "--profile or SHALE_PROFILE. A FILE of - is the standard output.\n"
+    "  --peak              of its peak so far, not of this moment\n"
 #endif
     "\n"
-    "Exit status: the program's own (run); otherwise 0, or 1 if the program failed;\n"
-    "2 bad usage; 125 shale failed; 126 COMMAND cannot be run; 127 COMMAND not found.\n";
+    "Exit status: the program's own (run); otherwise 0, or 1 if COMMAND failed or PID\n"
+    "cannot be read; 2 bad usage; 125 shale failed; 126 COMMAND cannot be run; 127 COMMAND\n"
+    "not found.\n";
 
 void flush_output(void) {
     if (fflush(stdout) != 0 || ferror(stdout)) {
@@ -47,20 +59,30 @@ void usage_error(const char *format, ...) {
     exit(EXIT_USAGE);
 }
 
-int next_option(int argc, char **argv, const struct option *options) {
-    const char *word = argv[optind];
-    const int option = getopt_long(argc, argv, "+:h", options, NULL);
+/* `word` is the argument that gave the option. */
+static int check_option(int option, const char *subcommand, const char *word) {
     if (option == 'h') {
         (void)fputs(help_text, stdout);
         flush_output();
         exit(EXIT_SUCCESS);
     }
     if (option == '?') {
-        usage_error("%s has no option '%s'", argv[0], word);
+        usage_error("%s has no option '%s'", subcommand, word);
     }
     if (option == ':' || (option != -1 && optarg && (!*optarg || strcmp(optarg, "--") == 0))) {
         usage_error("option '%s' needs a value", word);
     }
+    return option;
+}
+
+int next_option_among_operands(int argc, char **argv, const struct option *options) {
+    const int option = getopt_long(argc, argv, ":h", options, NULL);
+    return check_option(option, argv[0], argv[optind - 1]);
+}
+
+int next_option(int argc, char **argv, const struct option *options) {
+    const char *word = argv[optind];
+    const int option = check_option(getopt_long(argc, argv, "+:h", options, NULL), argv[0], word);
     if (option == -1 && optind == argc) {
         usage_error("%s needs a command, as in: shale %s -- ls -l", argv[0], argv[0]);
     }

@@ -38,7 +38,7 @@ script() {
 case_help_and_version() {
     expect 0 "$shale" --version
     has out '^shale [0-9]+\.[0-9]+\.[0-9]+$'
-    for words in --help -h 'run --help' 'compare --help'; do
+    for words in --help -h 'run --help' 'compare --help' 'stats --help' 'profile -h'; do
         # shellcheck disable=SC2086
         expect 0 "$shale" $words
         has out '^Usage: shale run'
@@ -72,6 +72,17 @@ run --profile= -- true|needs a value
 run --limit lots -- true|size.*'lots'
 run --limit -5M -- true|size.*'-5M'
 run --limit 99999999999T -- true|size
+run --limit 150% -- true|size.*'150%'
+stats|needs the id of one process
+stats 1 2|needs the id of one process
+stats redis|id of one process.*not 'redis'
+stats 0|not '0'
+stats 1 --fast|no option '--fast'
+profile 1|and a file
+compare --settings RETAIN=2M -- true|--settings needs a list
+compare --settings SHALE_HARDEN -- true|--settings needs a list
+compare --settings SHALE_RETAIN=lots -- true|SHALE_RETAIN=lots: expected
+compare --settings SHALE_HARDEN=1,SHALE_RETIAN=1M -- true|SHALE_RETIAN=1M: no such setting
 compare --runs 0 -- true|from 1 to 1000
 compare --runs 3x -- true|not '3x'
 compare --with ./absent.so -- true|absent.so: No such file
@@ -201,7 +212,8 @@ case_works_from_a_moved_prefix() {
 case_compare_takes_turns() {
     expect 0 "$shale" compare --runs 2 --with "$fixtures/libcli_rival.so" -- \
         sh -c 'echo noise; echo noise >&2; "$0" >>log' "$subject"
-    is log "$(printf '%s\n' libc.so.6 libc.so.6 shale libcli_rival.so shale libcli_rival.so libc.so.6)"
+    is log "$(printf '%s\n' libc.so.6 shale libc.so.6 shale libcli_rival.so shale libcli_rival.so \
+        libc.so.6)"
     for name in system Shale libcli_rival.so; do
         has out "^$name( +[0-9.]+ (s|ms|MiB) ± *[0-9.]+%){3}\$"
     done
@@ -218,6 +230,30 @@ case_compare_measures() {
                           cpu = $6 == "s" ? $5 * 1000 : $5
                           good = cpu > 0 && wall >= cpu + 300 && $8 >= 32 && $8 < 48 }
          END { exit !good }' out || fail "32 MiB and a sleep of 320 ms were not measured"
+}
+
+case_compare_withholds_an_empty_verdict() {
+    mkdir scratch
+    export TMPDIR="$work/scratch"
+    for program in "$fixtures/cli_static" true; do
+        expect 0 "$shale" compare --runs 1 -- "$program"
+        has out '^No verdict: Shale served no allocation'
+        ! grep -q against out || fail "there is a verdict"
+    done
+    expect 0 "$shale" compare --runs 1 -- sh -c '"$0"; true' "$fixtures/cli_filler"
+    has out '^No verdict: Shale served almost no allocation'
+    expect 0 "$shale" compare --runs 1 -- sh -c 'exec "$0" 2>/dev/null' "$subject"
+    has out '^Shale against the system allocator'
+    rmdir scratch
+}
+
+case_compare_tries_settings() {
+    expect 0 "$shale" compare --runs 1 --settings ' SHALE_RETAIN=1.5 MiB, SHALE_HARDEN=1 ' \
+        --settings SHALE_RETAIN=8M -- sh -c 'echo "$("$0") $SHALE_RETAIN/$SHALE_HARDEN" >>log' "$subject"
+    tail -n 4 log >round
+    is round "$(printf '%s\n' 'libc.so.6 /' 'shale /' 'shale 1.5 MiB/1' 'shale 8M/')"
+    has out '^SHALE_RETAIN=8M against Shale:'
+    has out '^SHALE_RETAIN=8M against .*SHALE_HARDEN=1'
 }
 
 case_compare_replays_input() {

@@ -1,0 +1,36 @@
+/* Another process, seen through /proc. Nothing here stops it, signals it or writes to it. */
+#ifndef SHALE_CLI_PROCESS_H
+#define SHALE_CLI_PROCESS_H
+
+#include "observe/reader.h"
+
+#include <stdio.h>
+#include <sys/types.h>
+
+struct process {
+    pid_t id;
+    int folder; /* /proc/ID, which goes on meaning this process if the number is used again. */
+    int thread; /* The folder of a thread that runs: the first thread's is empty once it ends. */
+    int memory;
+    struct reader reader; /* Keeps what it has read until the next process_attach. */
+};
+
+/* Takes the id as the user gave it. Exits if it is none, or there is no such process. */
+void process_find(struct process *process, const char *id);
+
+/* Prepares to read the process as it is now. False if it has ended; exits if that is not allowed.
+ */
+bool process_attach(struct process *process);
+
+bool process_has_ended(const struct process *process);
+
+/* False unless all the bytes could be read. */
+bool process_read(const struct process *process, uintptr_t address, void *to, size_t size);
+
+/* The whole of a file such as "maps", in new memory. Empty if it cannot be read. */
+char *process_text(const struct process *process, const char *name);
+
+/* Exits, saying "process ID" and the reason, or that it has ended if it has. */
+_Noreturn void process_fail(const struct process *process, const char *reason);
+
+#endif
