@@ -4,39 +4,8 @@
 set -eu
 
 subject=$2
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
-
-fail() {
-    echo "failed: $*"
-    tail -n 30 ./*.txt
-    exit 1
-}
-
-has() {
-    grep -Eq -e "$1" "$2" || fail "$2 does not match $1"
-}
-
-same() {
-    [ "$1" = "$2" ] || fail "expected '$2', got '$1'"
-}
-
-# Reads profile $1, for the figure $2, into top.txt.
-read_profile() {
-    go tool pprof -top -nodefraction=0 -unit=B "-sample_index=${2:-inuse_space}" "$subject" "$1" \
-        >top.txt 2>pprof.txt || fail "pprof cannot read $1"
-}
-
-# Function $1 has $2, within 10%: in itself or, if $3 is "cumulative", with what it calls.
-holds() {
-    awk -v name="$1" -v wanted="$2" -v column="$([ "${3-}" = cumulative ] && echo 4 || echo 1)" '
-        $6 == name || index($6, name ".") == 1 { found += $column }
-        END { exit !(found >= 0.9 * wanted && found <= 1.1 * wanted) }' top.txt ||
-        fail "$1 does not have $2"
-}
-
-mib=1048576
+# shellcheck source=checks.sh
+. "$(dirname "$0")/checks.sh"
 
 case $1 in
 report)
@@ -50,6 +19,9 @@ report)
         .peak_bytes >= .live_bytes and .map_calls > 0 and
         (.classes[] | select(.block_size == 4096).live_blocks) == 100000' json.txt ||
         fail "the JSON is wrong"
+    has '^  resident +[0-9.]+ [KM]iB' report.txt
+    SHALE_STATS=1 "$subject" leak 2>sparse.txt
+    ! grep -E '^ +([0-9]+|others) +0 ' sparse.txt || fail "a class with no blocks is listed"
     "$subject" configure 2>configured.txt
     has '^shale: heap of' configured.txt
     ;;
@@ -118,6 +90,32 @@ off)
     done
     same "$(ls)" ""
     ;;
+quoted)
+    for value in '"a heap"' "'a heap'" "$(printf 'a heap\r')"; do
+        SHALE_PROFILE=$value "$subject" large
+        rm 'a heap' 'a heap.peak'
+    done
+    SHALE_PROFILE=1 "$subject" large 2>message.txt
+    has '^shale: ignoring SHALE_PROFILE=1: expected a path' message.txt
+    same "$(ls)" message.txt
+    ;;
+unfreed)
+    SHALE_PROFILE=before "$subject" serve </dev/null
+    SHALE_PROFILE=heap "$subject" large
+    for figure in inuse_space alloc_space; do
+        read_profile heap $figure
+        holds leak_large $((8 * mib))
+        read_profile heap.peak $figure before.peak
+        holds leak_large $((8 * mib))
+    done
+    ;;
+modes)
+    umask 0
+    touch old old.peak
+    SHALE_PROFILE=old "$subject" large
+    SHALE_PROFILE=new "$subject" call midway
+    same "$(stat -c %a new new.peak midway old old.peak | xargs)" "644 644 644 664 644"
+    ;;
 call)
     same "$(SHALE_PROFILE=heap "$subject" call midway)" Success
     read_profile midway
@@ -136,6 +134,11 @@ sudden)
     has "^    live +8\.0 MiB" report.txt
     read_profile heap
     holds leak_large $((8 * mib))
+    ;;
+sudden_report)
+    SHALE_STATS=1 "$subject" sudden 2>report.txt || same $? 7
+    same "$(grep -c "^shale: " report.txt)" 1
+    has "^    live +8\.0 MiB" report.txt
     ;;
 stackless)
     SHALE_PROFILE=heap "$subject" large 2>message.txt

@@ -6,6 +6,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <shale.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -149,6 +151,51 @@ NAMED shale_arena *fill_arena(void) {
     return arena;
 }
 
+/* Allocates when running.sh asks, and answers with its id. The answer takes no buffer, so the heap
+ * is at rest by the time that it arrives. */
+static void serve(void) {
+    char answer[16];
+    const int length = snprintf(answer, sizeof answer, "%d\n", getpid());
+    for (char order[16]; fgets(order, sizeof order, stdin) != NULL;) {
+        if (strcmp(order, "small\n") == 0)
+            for (size_t i = 0; i < 32 * MIB / 64; i++)
+                leak_small();
+        else if (strcmp(order, "large\n") == 0)
+            leak_large();
+        else if (strcmp(order, "spike\n") == 0)
+            spike();
+        else if (strcmp(order, "foreign\n") == 0)
+            REQUIRE(mmap(NULL, 96 * MIB, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0) != MAP_FAILED);
+        REQUIRE(write(STDOUT_FILENO, answer, (size_t)length) == length);
+    }
+}
+
+static void *serve_after(void *first_thread) {
+    REQUIRE(pthread_join(*(pthread_t *)first_thread, NULL) == 0);
+    serve();
+    exit(0);
+}
+
+static void serve_without_first_thread(void) {
+    static pthread_t first;
+    pthread_t second;
+    first = pthread_self();
+    REQUIRE(pthread_create(&second, NULL, serve_after, &first) == 0);
+    pthread_exit(NULL);
+}
+
+/* As nginx and its workers do. */
+static void serve_from_unprivileged_child(void) {
+    umask(0);
+    if (fork() == 0) {
+        REQUIRE(setuid(65534) == 0);
+        serve();
+        exit(0);
+    }
+    wait(NULL);
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc >= 2 && shale_owns(take(1)));
     const char *const scene = argv[1];
@@ -175,6 +222,12 @@ int main(int argc, char **argv) {
         lose_reader_of_stderr(argv[0]);
     } else if (strcmp(scene, "sudden") == 0) {
         end_suddenly();
+    } else if (strcmp(scene, "serve") == 0) {
+        serve();
+    } else if (strcmp(scene, "orphan") == 0) {
+        serve_without_first_thread();
+    } else if (strcmp(scene, "worker") == 0) {
+        serve_from_unprivileged_child();
     } else if (strcmp(scene, "configure") == 0) {
         REQUIRE(shale_configure("SHALE_STATS", "1") == 0);
     } else {
