@@ -6,8 +6,8 @@
 #include "shale.h"
 
 #include "api/allocate.h"
+#include "api/front_end.h"
 #include "core/block.h"
-#include "modes/front_end.h"
 #include "os/checkers.h"
 #include "os/os.h"
 #include "os/thread_key.h"

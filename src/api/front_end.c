@@ -84,10 +84,9 @@ void *modes_reallocate(void *block, size_t size) {
 }
 
 bool modes_resize_in_place(void *block, size_t size) {
-    if (mode_is_on(MODE_TAGGING))
-        return size <= tagging_size_of(block);
-    const bool resized = mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
-                                                 : block_resize_in_place(block, size);
+    const bool resized = mode_is_on(MODE_TAGGING)  ? tagging_resize_in_place(block, size)
+                         : mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
+                                                   : block_resize_in_place(block, size);
     if (resized) {
         modes_note_free(block);
         modes_note_allocation(block, size);

@@ -124,6 +124,11 @@ void harden_free(char *block, size_t claimed) {
     check_and_free(block, claimed);
 }
 
+/* Revives a block that mark_freed ended. A checker takes its contents to be initialised. */
+static void hand_back(char *block, size_t capacity, size_t size) {
+    (void)hand_out(block, capacity, size, ALLOCATE_ZEROED);
+}
+
 /* Resizes a large block without copying it. No live seal may be left behind in the heap. */
 static char *resize_large(char *block, struct sealed sealed, size_t size, bool may_move) {
     if (sealed.is_small || size > ADDRESS_LIMIT / 2)
@@ -133,9 +138,9 @@ static char *resize_large(char *block, struct sealed sealed, size_t size, bool m
     char *const resized =
         large_resize(block, size > sealed.size ? with_room_to_grow(needed) : needed, may_move);
     if (resized == NULL)
-        seal_block(block, sealed.capacity, sealed.size);
+        hand_back(block, sealed.capacity, sealed.size);
     else
-        seal_block(resized, large_size(resized), size);
+        hand_back(resized, large_size(resized), size);
     return resized;
 }
 
@@ -163,7 +168,8 @@ bool harden_resize_in_place(char *block, size_t size) {
     const struct sealed sealed = check_block(block, CALL_REALLOC);
     if (!extent_holds(block, sealed.capacity, size, SEAL_SIZE))
         return resize_large(block, sealed, size, false) != NULL;
-    seal_block(block, sealed.capacity, size);
+    mark_freed(block, sealed, CALL_REALLOC);
+    hand_back(block, sealed.capacity, size);
     return true;
 }
 

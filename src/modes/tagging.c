@@ -96,27 +96,36 @@ void tagging_free(char *pointer, size_t claimed) {
     block_free(tagged.block);
 }
 
-/* Changes only the tags between the old end and the new, so that small steps are cheap. */
+/* Changes only the tags between the old end and the new, so that small steps are cheap. A tail
+ * loses its tags before it is given up. */
 static bool resize_tagged(char *pointer, struct tagged tagged, size_t size) {
-    const bool hardened = mode_is_on(MODE_HARDEN);
-    if (!extent_suits(tagged.block, tagged.capacity, size, hardened ? sizeof(uint64_t) : 0))
+    if (size > ADDRESS_LIMIT)
         return false;
-    if (hardened) {
-        tags_suspend();
-        (void)harden_resize_in_place(tagged.block, size);
-        tags_resume();
-    }
     const size_t length = tagging_good_size(size);
-    tags_write(pointer + tagged.length, excess(length, tagged.length));
     tags_write(tagged.block + length, excess(tagged.length, length));
-    return true;
+    tags_suspend();
+    const bool resized = mode_is_on(MODE_HARDEN)
+                             ? harden_resize_in_place(tagged.block, size)
+                             : extent_holds(tagged.block, tagged.capacity, size, 0) ||
+                                   block_resize_in_place(tagged.block, length + TAG_GRAIN);
+    tags_resume();
+    /* A mapping that is resized may not keep its tags. */
+    const size_t tagged_now = tags_read(tagged.block) != 0 ? smaller(length, tagged.length) : 0;
+    tags_write(pointer + tagged_now, (resized ? length : tagged.length) - tagged_now);
+    return resized;
+}
+
+bool tagging_resize_in_place(char *pointer, size_t size) {
+    return resize_tagged(pointer, check_pointer(pointer, CALL_REALLOC), size);
 }
 
 /* The block loses its tags first: below, its memory may go to another thread at any moment, and a
  * mapping that is resized may not keep them. The extra grain is for a block that stays large. */
 void *tagging_reallocate(char *pointer, size_t size) {
     const struct tagged tagged = check_pointer(pointer, CALL_REALLOC);
-    if (resize_tagged(pointer, tagged, size))
+    const size_t trailer = mode_is_on(MODE_HARDEN) ? sizeof(uint64_t) : 0;
+    if (extent_suits(tagged.block, tagged.capacity, size, trailer) &&
+        resize_tagged(pointer, tagged, size))
         return pointer;
     if (size > ADDRESS_LIMIT)
         return NULL;

@@ -11,6 +11,7 @@ INTERNAL void *tagging_allocate(size_t size, size_t alignment, unsigned flags);
 INTERNAL void tagging_free(char *pointer, size_t claimed);
 
 INTERNAL void *tagging_reallocate(char *pointer, size_t size);
+INTERNAL bool tagging_resize_in_place(char *pointer, size_t size);
 INTERNAL size_t tagging_size_of(const char *pointer);
 
 /* The bytes that are tagged in a block of this size. */

@@ -8,6 +8,10 @@
 #define _CRTIMP
 #endif
 
+#ifdef _WIN32
+#define SHALE_EXACT_SIZES
+#endif
+
 /* NOLINTBEGIN(bugprone-suspicious-include): one artefact is one translation unit. */
 #include "shale.c"
 

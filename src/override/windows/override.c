@@ -1,6 +1,8 @@
 /* Picks the override for the C runtime that this object is compiled for. */
 #include "base/compiler.h"
 
+#include "override/windows/size.c"
+
 #if defined(_MSC_VER) && defined(_DEBUG)
 
 #ifndef SHALE_REFUSE_WHEN_LINKED
@@ -19,7 +21,6 @@ const char *const shale_refusal = &Shale_cannot_override_msvcrt_dll__use_the_UCR
 #else
 
 #include "override/windows/crt.c"
-#include "override/windows/size.c"
 
 /* The C++ library's headers make the same mark, so a program for another CRT fails to link. */
 #if defined(_MSC_VER) && !defined(_DLL)

@@ -7,19 +7,12 @@
 #ifndef SHALE_OVERRIDE_WINDOWS_SIZE_H
 #define SHALE_OVERRIDE_WINDOWS_SIZE_H
 
-#include "base/compiler.h"
+#define SHALE_EXACT_SIZES
+#include "api/exact_size.h"
 
 INTERNAL size_t msize_of(const void *block);
 
 /* Records a large block's size, or returns false. */
 INTERNAL bool msize_record(void *block, size_t size);
-
-/* Records the size or else clears the slack. */
-INTERNAL void msize_settle(void *block, size_t size);
-
-/* Comes before a block is freed or resized, and is safe for any address. The result is for
- * msize_restore, should the block stay as it was. */
-INTERNAL uint32_t msize_forget(void *block);
-INTERNAL void msize_restore(void *block, uint32_t record);
 
 #endif

@@ -73,7 +73,8 @@ foreach(name IN ITEMS threads commit)
 endforeach()
 
 file(GLOB portable CONFIGURE_DEPENDS
-  ${root}/tests/arena/portable_*.c ${root}/tests/observe/portable_*.c)
+  ${root}/tests/arena/portable_*.c ${root}/tests/observe/portable_*.c
+  ${root}/tests/porting/portable_*.c ${root}/tests/porting/windows_*.c)
 foreach(source IN LISTS portable)
   get_filename_component(name ${source} NAME_WE)
   program(${name} ${source})
