@@ -5,14 +5,16 @@
 #include "usage.h"
 
 #include <stddef.h>
-#include <stdint.h>
 
 static void set_limit(const char *size) {
-    uint64_t bytes = 0;
-    if (!parse_size(size, &bytes)) {
-        usage_error("--limit needs a size such as 512M or 1.5GiB, not '%s'", size);
+    struct amount limit;
+    if (!parse_limit(size, &limit)) {
+        usage_error("--limit needs a size of 1M or more, such as 512M or 1.5GiB, a percentage or "
+                    "max, not '%s'",
+                    size);
     }
     launch_setting("SHALE_LIMIT", size);
+    launch_setting("SHALE_LIMIT_NOTICE", "1");
 }
 
 int run_main(int argc, char **argv) {
