@@ -29,13 +29,14 @@ function(shale_llvm_executables result directory)
 endfunction()
 
 # LLVM files each executable in an IDE folder, which is all that tells a tool from a unit test, an
-# example or a test utility. TableGen is known by its name.
+# example or a test utility. Tools lie in folders of many names, so it is the others that are listed.
+# TableGen is known by its name.
 function(shale_llvm_tools result executables)
   set(tools "")
   foreach(target IN LISTS executables)
     get_property(folder TARGET ${target} PROPERTY FOLDER)
     string(TOLOWER "${folder}" folder)
-    if(folder MATCHES "(tools|executables)$" AND NOT folder MATCHES "test"
+    if(folder AND NOT folder MATCHES "test|example|benchmark|fuzzer|util|tablegen"
        AND NOT target MATCHES "-tblgen$")
       list(APPEND tools ${target})
     endif()
@@ -116,24 +117,53 @@ function(shale_llvm_check_options)
   endforeach()
 endfunction()
 
+# Sets `result` to what a value of MSVC_RUNTIME_LIBRARY comes to in one configuration.
+function(shale_llvm_runtime_in result runtime configuration)
+  string(TOUPPER "${configuration}" configuration)
+  while(runtime MATCHES "\\$<\\$<CONFIG:([^<>]*)>:([^<>]*)>")
+    set(condition "${CMAKE_MATCH_0}")
+    set(text "${CMAKE_MATCH_2}")
+    string(TOUPPER ",${CMAKE_MATCH_1}," named)
+    string(FIND "${named}" ",${configuration}," position)
+    if(position EQUAL -1)
+      set(text "")
+    endif()
+    string(REPLACE "${condition}" "${text}" runtime "${runtime}")
+  endwhile()
+  set(${result} "${runtime}" PARENT_SCOPE)
+endfunction()
+
+function(shale_llvm_check_runtime runtime configuration)
+  shale_llvm_runtime_in(runtime "${runtime}" "${configuration}")
+  if(runtime MATCHES "^MultiThreadedDebug")
+    set(remedy "set CMAKE_MSVC_RUNTIME_LIBRARY to MultiThreaded or MultiThreadedDLL")
+    if(CMAKE_CONFIGURATION_TYPES)
+      string(APPEND remedy ", or leave ${configuration} out of CMAKE_CONFIGURATION_TYPES")
+    endif()
+    shale_llvm_clash("the debug C runtime" "${remedy}")
+  endif()
+  foreach(option BUILD_SHARED_LIBS LLVM_LINK_LLVM_DYLIB CLANG_LINK_CLANG_DYLIB
+      LLVM_EXPORT_SYMBOLS_FOR_PLUGINS)
+    if(${option} AND NOT runtime MATCHES "DLL")
+      shale_llvm_clash("${option} and the static C runtime"
+        "each DLL would free the tool's blocks into a heap of its own")
+    endif()
+  endforeach()
+endfunction()
+
 # Gives the object the C runtime of the tools, which LLVM may have chosen after project().
 function(shale_llvm_match_runtime tool)
   get_property(runtime TARGET ${tool} PROPERTY MSVC_RUNTIME_LIBRARY)
-  if(runtime MATCHES "^MultiThreadedDebug" OR
-     (CMAKE_BUILD_TYPE MATCHES "^[Dd][Ee][Bb][Uu][Gg]$" AND NOT runtime MATCHES "^MultiThreaded(DLL)?$"))
-    shale_llvm_clash("the debug C runtime"
-      "set CMAKE_MSVC_RUNTIME_LIBRARY to MultiThreaded or MultiThreadedDLL")
-  endif()
-  if(runtime AND NOT runtime MATCHES "DLL")
-    foreach(option BUILD_SHARED_LIBS LLVM_LINK_LLVM_DYLIB CLANG_LINK_CLANG_DYLIB)
-      if(${option})
-        shale_llvm_clash("${option} and the static C runtime"
-          "each DLL would free the tool's blocks into a heap of its own")
-      endif()
-    endforeach()
-  endif()
   if(runtime)
     set_property(TARGET shale_object PROPERTY MSVC_RUNTIME_LIBRARY "${runtime}")
+  else()
+    set(runtime "MultiThreaded$<$<CONFIG:Debug>:Debug>DLL") # CMake's default.
+  endif()
+  foreach(configuration IN LISTS CMAKE_CONFIGURATION_TYPES)
+    shale_llvm_check_runtime("${runtime}" "${configuration}")
+  endforeach()
+  if(NOT CMAKE_CONFIGURATION_TYPES)
+    shale_llvm_check_runtime("${runtime}" "${CMAKE_BUILD_TYPE}")
   endif()
 endfunction()
 
@@ -160,7 +190,7 @@ function(shale_llvm_link)
   if(NOT tools)
     message(FATAL_ERROR "Shale: SHALE_LLVM_TOOLS='${SHALE_LLVM_TOOLS}' matches no tool of this build.")
   endif()
-  if(MSVC)
+  if(MSVC OR CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
     list(GET tools 0 first)
     shale_llvm_match_runtime(${first})
   endif()
@@ -174,6 +204,15 @@ function(shale_llvm_link)
   message(STATUS "Shale: linked into ${count} of LLVM's executables: ${names}")
 endfunction()
 
+# Shale is optimised in a Debug build too. The flags are replaced, not added to, since Microsoft's
+# compiler refuses to optimise with its run-time checks on.
+function(shale_llvm_declare_object)
+  set(CMAKE_C_FLAGS_DEBUG "${CMAKE_C_FLAGS_RELWITHDEBINFO}")
+  set(CMAKE_MSVC_RUNTIME_CHECKS "")
+  add_subdirectory("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/.." "${CMAKE_BINARY_DIR}/shale"
+    EXCLUDE_FROM_ALL)
+endfunction()
+
 # Clang hands these to the next stage of a bootstrap, where a BOOTSTRAP_ variable overrides them.
 list(APPEND CLANG_BOOTSTRAP_PASSTHROUGH SHALE_LLVM_TOOLS
   CMAKE_PROJECT_${PROJECT_NAME}_INCLUDE CMAKE_PROJECT_INCLUDE)
@@ -182,10 +221,7 @@ if(SHALE_LLVM_TOOLS STREQUAL "none")
   message(STATUS "Shale: linked into nothing, since SHALE_LLVM_TOOLS is none")
 else()
   shale_llvm_check_options()
-  add_subdirectory("${CMAKE_CURRENT_LIST_DIR}/.." "${CMAKE_BINARY_DIR}/shale" EXCLUDE_FROM_ALL)
-  if(NOT MSVC)
-    target_compile_options(shale_object PRIVATE $<$<CONFIG:Debug>:-O2>)
-  endif()
+  shale_llvm_declare_object()
   cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL shale_llvm_link)
 endif()
 cmake_policy(POP)
