@@ -6,7 +6,7 @@ endif()
 add_executable(shale_command main.c message.c run.c usage.c ../api/parse.c
   windows/getopt.c windows/launch.c windows/library.c ../override/windows/inject.c)
 target_include_directories(shale_command PRIVATE
-  windows ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  windows .. ../../include)
 target_compile_definitions(shale_command PRIVATE
   WIN32_LEAN_AND_MEAN _CRT_SECURE_NO_WARNINGS _CRT_NONSTDC_NO_WARNINGS)
 target_link_libraries(shale_command PRIVATE ntdll)

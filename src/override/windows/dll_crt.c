@@ -13,6 +13,13 @@ void _free_base(void *block);
 void *_aligned_offset_realloc(void *block, size_t size, size_t alignment, size_t offset);
 size_t _aligned_msize(void *block, size_t alignment, size_t offset);
 
+#ifndef _MSC_VER
+/* In a link against msvcrt.dll this is undefined, and the linker quotes the section's name. */
+__attribute__((used,
+               section(".rdata$Shale_cannot_override_msvcrt_dll__link_with_the_UCRT"))) static void
+    *(*const crt_needed)(size_t) = _malloc_base;
+#endif
+
 /* Named by its import pointer, which holds an address inside the CRT, never that of a stub. */
 extern void *(*const __imp__get_heap_handle)(void);
 
@@ -120,16 +127,6 @@ bool crt_take_over(void) {
     return true;
 }
 
-void crt_protect_module(void *module) {
-    for (size_t hook = 0; hook < HOOK_ALLOCATE; hook++)
-        (void)import_redirect(module, hooks[hook].name, hooks[hook].replacement, NULL);
-}
-
-void crt_serve_module(void *module) {
-    (void)import_redirect(module, hooks[HOOK_ALLOCATE].name, hooks[HOOK_ALLOCATE].replacement,
-                          NULL);
-}
-
 bool crt_may_call_recalloc(void *module) {
     return import_find(module, "_recalloc") != NULL;
 }
@@ -153,6 +150,19 @@ void *_aligned_offset_recalloc(void *block, size_t count, size_t size, size_t al
 
 void *_aligned_recalloc(void *block, size_t count, size_t size, size_t alignment) {
     return _aligned_offset_recalloc(block, count, size, alignment, 0);
+}
+
+void crt_protect_module(void *module) {
+    for (size_t hook = 0; hook < HOOK_ALLOCATE; hook++)
+        (void)import_redirect(module, hooks[hook].name, hooks[hook].replacement, NULL);
+    (void)import_redirect(module, "_aligned_recalloc", (import_function)_aligned_recalloc, NULL);
+    (void)import_redirect(module, "_aligned_offset_recalloc",
+                          (import_function)_aligned_offset_recalloc, NULL);
+}
+
+void crt_serve_module(void *module) {
+    (void)import_redirect(module, hooks[HOOK_ALLOCATE].name, hooks[HOOK_ALLOCATE].replacement,
+                          NULL);
 }
 
 /* Code compiled for a CRT in a DLL calls through these, which the import library would supply. */

@@ -6,7 +6,8 @@
 #include "override/windows/crt.h"
 
 /* Lets the module free, resize and measure Shale's blocks through HeapFree and its kin, as it could
- * the CRT's. A static CRT does so with any block that it is given. */
+ * the CRT's. A static CRT does so with any block that it is given. Also gives it the
+ * _aligned_recalloc that is right for them. */
 INTERNAL void crt_protect_module(void *module);
 
 /* Gives the module Shale's blocks when it asks the process heap for one. Every module that may
