@@ -1,18 +1,24 @@
 #include "api/allocate.h"
 
+#include "api/background.h"
+#include "api/front_end.h"
+#include "api/limit_notice.h"
 #include "core/block.h"
-#include "modes/front_end.h"
+#include "os/neighbours.h"
 
-static void *or_no_memory(void *block) {
-    if (UNLIKELY(block == NULL))
+static void *or_no_memory(void *block, size_t size) {
+    if (UNLIKELY(block == NULL)) {
+        limit_note_failure(size);
         os_set_errno(OS_ENOMEM);
+    }
     return block;
 }
 
 static NOINLINE void *allocate_any(size_t size, size_t alignment, unsigned flags) {
     heap_start();
     return or_no_memory(any_mode_is_on() ? modes_allocate(size, alignment, flags)
-                                         : block_allocate(size, alignment, flags));
+                                         : block_allocate(size, alignment, flags),
+                        size);
 }
 
 static NOINLINE void *allocate_in_mode(size_t size) {
@@ -32,13 +38,40 @@ NOINLINE void *heap_allocate_slowly(size_t size) {
     return any_mode_is_on() ? allocate_in_mode(size) : allocate_by_refill(size);
 }
 
-ALWAYS_INLINE void free_any(void *block, size_t claimed) {
-    if (block == NULL)
-        return;
-    if (any_mode_is_on())
+static NOINLINE bool is_neighbours_block(const void *block) {
+    heap_start();
+    const bool strict = mode_is_on(MODE_HARDEN) && neighbours_role() != ROLE_ASIDE;
+    return !strict && !heap_owns(block) && neighbour_may_own(block);
+}
+
+/* Whether the pointer goes to the allocator behind Shale. Any other that is not a block of Shale's
+ * stays, to be reported. */
+ALWAYS_INLINE bool is_foreign(const void *block) {
+    return UNLIKELY(class_of_address(block) == 0 && large_size(block) == 0) &&
+           is_neighbours_block(block);
+}
+
+ALWAYS_INLINE void free_whosever(void *block, size_t claimed) {
+    if (is_foreign(block))
+        neighbour_free(block);
+    else if (any_mode_is_on())
         modes_free(block, claimed);
     else
         block_free(block);
+}
+
+static NOINLINE void free_beside_purger(void *block, size_t claimed) {
+    free_whosever(block, claimed);
+    background_check();
+}
+
+ALWAYS_INLINE void free_any(void *block, size_t claimed) {
+    if (block == NULL)
+        return;
+    if (background_is_on())
+        free_beside_purger(block, claimed);
+    else
+        free_whosever(block, claimed);
 }
 
 NOINLINE void heap_free_slowly(void *block) {
@@ -73,8 +106,13 @@ static NOINLINE void *reallocate_any(void *block, size_t size) {
         heap_free(block);
         return NULL;
     }
-    return or_no_memory(any_mode_is_on() ? modes_reallocate(block, size)
-                                         : block_reallocate(block, size));
+    if (is_foreign(block))
+        return neighbour_reallocate(block, size);
+    void *const resized =
+        any_mode_is_on() ? modes_reallocate(block, size) : block_reallocate(block, size);
+    if (background_is_on())
+        background_check();
+    return or_no_memory(resized, size);
 }
 
 static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
@@ -97,6 +135,8 @@ void *heap_reallocate(void *block, size_t size) {
 }
 
 bool heap_resize_in_place(void *block, size_t size) {
+    if (is_foreign(block))
+        return size <= neighbour_size_of(block);
     return any_mode_is_on() ? modes_resize_in_place(block, size)
                             : block_resize_in_place(block, size);
 }
@@ -104,6 +144,8 @@ bool heap_resize_in_place(void *block, size_t size) {
 size_t heap_usable_size(const void *block) {
     if (block == NULL)
         return 0;
+    if (is_foreign(block))
+        return neighbour_size_of(block);
     return any_mode_is_on() ? modes_size_of(block) : block_size_of(block, "size query");
 }
 

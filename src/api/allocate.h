@@ -1,5 +1,6 @@
 /* The allocation calls that the shale_ functions and the overrides share: a fast path inline, and
- * the rest out of line. They accept NULL where C does, and set errno on failure. */
+ * the rest out of line. They accept NULL where C does, and set errno on failure. A block of the
+ * allocator behind Shale is passed on to it. */
 #ifndef SHALE_API_ALLOCATE_H
 #define SHALE_API_ALLOCATE_H
 

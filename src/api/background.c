@@ -1,41 +1,88 @@
 #include "api/background.h"
 
-#include "base/options.h"
 #include "core/retention.h"
 #include "core/thread.h"
+#include "observe/profiling.h"
 
-/* The thread clears this before it looks at the setting a last time, and shale_configure changes
- * the setting before it sets this. Both are swaps with acquire and release, so whichever comes
- * second sees what the first did, and the thread is never lost. */
-static _Atomic bool background_running;
+/* retention_check does little at a time, and an idle process has only this thread to call it. */
+#define CHECKS_PER_STEP 64
+
+/* libc's locking code is a frame or two from free, or a few more behind wrappers. */
+#define FRAMES_TO_SEARCH 16
+
+#define RETRY_MICROSECONDS 1000000
+
+static struct {
+    /* The thread clears this before it looks at the heap and the setting a last time, and others
+     * change those before they look at this. Both do so by swaps with acquire and release, so
+     * whichever comes second sees what the first did, and the thread is never lost. */
+    _Atomic unsigned running;
+
+    /* Where free cannot safely start the thread, it runs for as long as the setting is on. */
+    _Atomic bool permanent;
+
+    counter hooks_set;
+    _Atomic uint64_t retry_at;
+} background;
+
+static bool background_is_needed(void) {
+    return background_is_on() && (atomic_load(&background.permanent) || retention_has_surplus());
+}
 
 /* The thread ends once the program's own have, so it never keeps a process alive. */
-static bool background_is_wanted(void) {
-    return option(OPTION_BACKGROUND_PURGE) && thread_any_alive();
+static bool background_goes_on(void) {
+    return background_is_needed() && thread_any_alive();
 }
 
 static bool background_step(void) {
-    retention_check();
-    if (background_is_wanted())
+    unsigned checks = 0;
+    do
+        retention_check();
+    while (++checks < CHECKS_PER_STEP && retention_has_surplus());
+    if (background_goes_on())
         return true;
-    atomic_exchange(&background_running, false);
-    return background_is_wanted() && !atomic_exchange(&background_running, true);
+    atomic_exchange(&background.running, false);
+    return background_goes_on() && !atomic_exchange(&background.running, true);
+}
+
+static bool start_background(void) {
+    (void)thread_cache(); /* So that this thread counts as alive. */
+    if (atomic_exchange(&background.running, true) || os_background_start(background_step))
+        return true;
+    atomic_store(&background.retry_at, os_microseconds() + RETRY_MICROSECONDS);
+    atomic_store(&background.running, false);
+    return false;
+}
+
+static bool is_called_under_a_lock(void) {
+    uintptr_t frames[FRAMES_TO_SEARCH];
+    for (size_t count = os_capture_stack(frames, FRAMES_TO_SEARCH); count > 0; count--)
+        if (os_is_locking_code(frames[count - 1]))
+            return true;
+    return false;
+}
+
+void background_check(void) {
+    if (!background_is_needed() || !counter_get(&background.hooks_set) ||
+        atomic_load(&background.permanent))
+        return;
+    if (!atomic_fetch_or(&background.running, false) &&
+        os_microseconds() >= atomic_load(&background.retry_at) && !is_called_under_a_lock())
+        (void)start_background();
 }
 
 static void restart_background_in_child(void) {
-    atomic_store(&background_running, false);
-    background_follow_setting();
+    atomic_store(&background.running, false);
+    (void)background_follow_setting();
 }
 
 bool background_follow_setting(void) {
-    static counter watching_forks;
-    if (!option(OPTION_BACKGROUND_PURGE))
+    if (!background_is_on())
         return true;
-    thread_enrol();
-    if (counter_replace(&watching_forks, 0, 1))
+    atomic_store(&background.permanent, !os_can_tell_locking_code());
+    if (counter_replace(&background.hooks_set, 0, 1)) {
         os_on_fork_child(restart_background_in_child);
-    if (atomic_exchange(&background_running, true) || os_background_start(background_step))
-        return true;
-    atomic_store(&background_running, false);
-    return false;
+        thread_after_each_end(background_check);
+    }
+    return !background_is_needed() || start_background();
 }

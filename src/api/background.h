@@ -1,11 +1,20 @@
-/* The optional thread that purges the memory of a process that has gone idle. */
+/* The optional thread that purges the memory of a process that has gone idle. It runs only while
+ * there is something to give back. */
 #ifndef SHALE_API_BACKGROUND_H
 #define SHALE_API_BACKGROUND_H
 
-#include "base/compiler.h"
+#include "base/options.h"
 
-/* Starts the thread if the setting is on and none is running. False if it cannot start. This takes
- * libc's locks, so it is never called from inside an allocation. */
+/* Called when the setting may have changed, and never from inside an allocation, since it takes
+ * libc's locks. False if the thread is needed now and cannot start. */
 INTERNAL bool background_follow_setting(void);
+
+/* With the setting on, this follows each call that may have left free memory in the heap, once that
+ * call's own work is over. It starts the thread if that is needed and safe. */
+INTERNAL void background_check(void);
+
+static inline bool background_is_on(void) {
+    return UNLIKELY(option(OPTION_BACKGROUND_PURGE) != 0);
+}
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/counter.h"
 #include "core/central.h"
 #include "core/size_class.h"
+#include "os/thread_life.h"
 #include "pages/page_map.h"
 #include "pages/pool.h"
 
@@ -45,7 +46,8 @@ struct cache {
     /* See core/thread.c. */
     struct link link;
     _Atomic uint64_t tenure;
-    _Atomic uint64_t owner;
+    struct os_life life;
+    counter owner_number;
 };
 
 /* A cache whose bins have no capacity, so that every call on it fails. Nobody writes to it. */

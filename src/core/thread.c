@@ -2,16 +2,38 @@
  * ends the tenure from its exit hook. A thread whose first call comes too late gets no hook, so new
  * threads probe for dead owners, and whoever advances the tenure drains the cache. That swap cannot
  * hit a later owner, whose tenure differs. The OS orders a thread's last writes before its death.
- */
+ *
+ * Owners are numbered as they begin. In the child of a fork, those numbered before the fork began
+ * are lost, but for the one that forked, which takes a new number. Going by numbers spares any
+ * thread that an earlier fork handler has started in the child. */
 #include "core/thread.h"
 
 #include "base/options.h"
 #include "core/retention.h"
+#include "os/neighbours.h"
 
 #define PROBES_PER_NEW_CACHE 4
 
 INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache),
                                               .link_offset = offsetof(struct cache, link)};
+
+static struct {
+    counter latest;
+    counter before_fork;
+    _Atomic size_t last_lost; /* Stored with release, after the survivor has its new number. */
+} owner_numbers;
+
+static _Atomic(void (*)(void)) after_thread_end;
+
+static void become_owner(struct cache *cache) {
+    os_life_begin(&cache->life);
+    counter_set(&cache->owner_number, counter_add(&owner_numbers.latest, 1));
+}
+
+static bool owner_is_lost(struct cache *cache) {
+    const size_t last = atomic_load_explicit(&owner_numbers.last_lost, memory_order_acquire);
+    return counter_get(&cache->owner_number) <= last;
+}
 
 /* Where own_cache points before the thread's first call. Only its address is used. */
 static struct cache no_cache_yet;
@@ -34,15 +56,18 @@ static void end_thread(void *argument) {
         return;
     fast_cache_set(&empty_cache);
     own_cache_set(&empty_cache);
+    os_life_end(&cache->life);
     retire_cache(cache, atomic_load_explicit(&cache->tenure, memory_order_relaxed));
     retention_check();
+    void (*const hook)(void) = atomic_load_explicit(&after_thread_end, memory_order_relaxed);
+    if (hook != NULL)
+        hook();
 }
 
 static void adopt_if_dead(struct cache *cache) {
     /* Acquire: the owner that we then read is that of this tenure, or of a later one. */
     const uint64_t tenure = atomic_load_explicit(&cache->tenure, memory_order_acquire);
-    if (tenure % 2 == 1 &&
-        os_thread_has_ended(atomic_load_explicit(&cache->owner, memory_order_relaxed)))
+    if (tenure % 2 == 1 && os_life_is_over(&cache->life))
         retire_cache(cache, tenure);
 }
 
@@ -60,10 +85,11 @@ static NOINLINE struct cache *begin_thread(void) {
     if (cache == NULL)
         return &empty_cache;
     cache_begin(cache);
-    atomic_store_explicit(&cache->owner, os_thread_identity(), memory_order_relaxed);
+    become_owner(cache);
     atomic_fetch_add_explicit(&cache->tenure, 1, memory_order_release);
     own_cache_set(cache);
-    if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE))
+    if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE) &&
+        neighbours_role() == ROLE_IN_FRONT)
         fast_cache_set(cache);
     os_thread_on_exit(end_thread, cache); /* Last, since it may allocate. */
     return cache;
@@ -89,18 +115,34 @@ void thread_drain_if_asked(void) {
         cache_drain_if_asked(own);
 }
 
-void thread_enrol(void) {
-    struct cache *const cache = thread_cache();
-    if (cache != &empty_cache)
-        atomic_store_explicit(&cache->owner, os_thread_identity(), memory_order_relaxed);
+static void number_before_fork(void) {
+    counter_set(&owner_numbers.before_fork, counter_get(&owner_numbers.latest));
+}
+
+static void survive_fork(void) {
+    struct cache *const own = own_cache_get();
+    if (own != &no_cache_yet && own != &empty_cache) {
+        os_life_end(&own->life); /* It may have begun in an earlier handler. */
+        become_owner(own);
+    }
+    atomic_store_explicit(&owner_numbers.last_lost, counter_get(&owner_numbers.before_fork),
+                          memory_order_release);
+}
+
+void thread_watch_forks(void) {
+    os_before_fork(number_before_fork);
+    os_on_fork_child(survive_fork);
+}
+
+void thread_after_each_end(void (*hook)(void)) {
+    atomic_store_explicit(&after_thread_end, hook, memory_order_relaxed);
 }
 
 bool thread_any_alive(void) {
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
         struct cache *const cache = pool_at(&cache_pool, index);
         adopt_if_dead(cache);
-        if (cache_is_owned(cache) && cache != own_cache_get() &&
-            os_thread_is_of_this_process(atomic_load_explicit(&cache->owner, memory_order_relaxed)))
+        if (cache_is_owned(cache) && cache != own_cache_get() && !owner_is_lost(cache))
             return true;
     }
     return false;

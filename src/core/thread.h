@@ -6,7 +6,7 @@
 #include "os/thread_local.h"
 
 /* The cache that the fast paths use. It is empty_cache until the thread has one, after the thread
- * has ended, and always if a mode or SHALE_DISABLE needs to see every call. */
+ * has ended, and always if a mode or another allocator needs to see every call. */
 OS_THREAD_POINTER(struct cache, fast_cache, &empty_cache)
 
 INTERNAL struct pool cache_pool;
@@ -26,8 +26,11 @@ INTERNAL void thread_drain_caches(void);
 /* For slow paths that do not pass through the cache. */
 INTERNAL void thread_drain_if_asked(void);
 
-/* Makes sure that this thread counts in thread_any_alive, even in the child of a fork. */
-INTERNAL void thread_enrol(void);
+/* Called once, at start-up. It may take libc's locks. */
+INTERNAL void thread_watch_forks(void);
+
+/* From now on, a thread that ends calls this once it has drained its cache. */
+INTERNAL void thread_after_each_end(void (*hook)(void));
 
 /* Whether any other thread with a cache may still be running. */
 INTERNAL bool thread_any_alive(void);

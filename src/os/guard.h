@@ -33,11 +33,4 @@ int _crt_atexit(void (*function)(void));
 #define OS_AT_EXIT(name) __attribute__((destructor)) static void name(void)
 #endif
 
-/* Whether there is a system heap for SHALE_DISABLE to send the override's calls to. */
-#ifdef _WIN32
-#define OS_CAN_DISABLE true
-#else
-#define OS_CAN_DISABLE false
-#endif
-
 #endif

@@ -7,6 +7,10 @@
 
 #include "base/compiler.h"
 
+#ifndef _WIN32
+#include "os/linux/libc_calls.h"
+#endif
+
 /* ---- Memory. Addresses and sizes are multiples of the page size; alignments are powers of two.
  * Tests replace this part: see os/os.c. */
 
@@ -65,11 +69,8 @@ INTERNAL void os_unmap(void *address, size_t size);
  * hook is the same in every call. May allocate. */
 INTERNAL void os_thread_on_exit(void (*hook)(void *), void *argument);
 
-/* A name for the calling thread, never 0. */
+/* A name for the calling thread, never 0. This and the next serve os/thread_life.h. */
 INTERNAL uint64_t os_thread_identity(void);
-
-/* False for a thread of a process that this one was forked from. */
-INTERNAL bool os_thread_is_of_this_process(uint64_t identity);
 
 /* True only if that thread ran to its end in this very process: not for one lost in a fork. */
 INTERNAL bool os_thread_has_ended(uint64_t identity);
@@ -79,13 +80,22 @@ INTERNAL unsigned os_current_cpu(void);
 INTERNAL unsigned os_cpu_count(void);
 
 /* Starts a thread that takes no signals and calls `step` every OS_BACKGROUND_MILLISECONDS until it
- * returns false. May allocate and lock, so it is never called from inside the allocator. */
+ * returns false. May allocate and lock. */
 #define OS_BACKGROUND_MILLISECONDS 250
 INTERNAL bool os_background_start(bool (*step)(void));
 
+/* Whether a stack shows if libc holds a lock that os_background_start needs. Not in a static glibc
+ * program, where libc's code cannot be told from the rest. */
+INTERNAL bool os_can_tell_locking_code(void);
+
+/* Whether the code that this address returns to may hold such a lock while it calls free. */
+INTERNAL bool os_is_locking_code(uintptr_t return_address);
+
 /* ---- The process. */
 
-/* Calls `hook` in the child after each fork, where there is such a thing. May allocate and lock. */
+/* Call `hook` before each fork, or in the child after it, where there is such a thing. They may
+ * allocate and lock. */
+INTERNAL void os_before_fork(void (*hook)(void));
 INTERNAL void os_on_fork_child(void (*hook)(void));
 
 /* A fine clock that never runs backwards. */

@@ -22,5 +22,6 @@
 #include "override/linux/exit.c"
 #include "override/linux/libc.c"
 #include "override/linux/libc_statistics.c"
+#include "override/linux/loader_calls.c"
 #endif
 /* NOLINTEND(bugprone-suspicious-include) */

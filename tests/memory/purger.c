@@ -26,14 +26,42 @@ TEST(the_purger_empties_an_idle_process) {
     measure("go_idle", "SHALE_BACKGROUND_PURGE=1");
 }
 
-static void switch_the_purger(void) {
-    for (int i = 0; i < 3; i++)
-        REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);
-    go_idle();
-    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "off") == 0);
+static void await_one_thread(void) {
+    alarm(60);
     while (thread_count() > 1)
         sleep_milliseconds(50);
-    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);
+}
+
+static void earn_a_purger(void) {
+    cycle_until_kept(48 * MIB);
+    REQUIRE(thread_count() == 2);
+}
+
+/* A process with a second thread cannot enter a user namespace, for one thing. */
+static void come_and_go(void) {
+    for (int i = 0; i < 2; i++) {
+        churn(1, 1000, 4 * KIB);
+        REQUIRE(thread_count() == 1);
+        earn_a_purger();
+        await_one_thread();
+        REQUIRE(resident_bytes() < 8 * MIB);
+    }
+}
+
+TEST(the_purger_runs_only_while_there_is_memory_to_give_back) {
+    measure("come_and_go", "SHALE_BACKGROUND_PURGE=1");
+}
+
+static void switch_the_purger(void) {
+    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 1);
+    earn_a_purger();
+    REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "off") == 0);
+    await_one_thread();
+    cycle_until_kept(48 * MIB);
+    REQUIRE(thread_count() == 1);
+    for (int i = 0; i < 3; i++)
+        REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);
+    await_held_below(6 * MIB);
 }
 
 TEST(the_api_starts_and_stops_one_purger) {
@@ -41,16 +69,13 @@ TEST(the_api_starts_and_stops_one_purger) {
 }
 
 static void fork_beside_the_purger(void) {
-    for (uint64_t i = 0; i <= 30; i++) {
-        free_heap(fill_heap(8 * MIB, 4000));
-        sleep_milliseconds(30);
+    for (uint64_t i = 0; i <= 4; i++) {
+        earn_a_purger();
         const pid_t child = fork_plainly();
         if (child == 0) {
+            if (i == 4) /* As a daemon would. */
+                await_held_below(6 * MIB);
             churn(i, 1000, MIB);
-            if (i == 30) { /* As a daemon would. */
-                REQUIRE(thread_count() == 2);
-                go_idle();
-            }
             exit(0);
         }
         REQUIRE(wait_for(child) == 0);
@@ -70,7 +95,7 @@ static void linger(void *unused) {
 
 static void leave_by_pthread_exit(void) {
     static struct thread last;
-    REQUIRE(thread_count() == 2);
+    earn_a_purger();
     alarm(60);
     thread_start(&last, linger, NULL);
     pthread_exit(NULL);
@@ -81,7 +106,7 @@ TEST(the_purger_keeps_no_process_alive) {
 }
 
 static void wait_for_a_signal(void) {
-    REQUIRE(thread_count() == 2);
+    earn_a_purger();
     sigset_t wanted;
     sigemptyset(&wanted);
     sigaddset(&wanted, SIGTERM);
@@ -96,12 +121,17 @@ TEST(the_purger_takes_no_signals) {
 }
 
 int main(int argc, char **argv) {
-    const struct scene scenes[] = {SCENE(print_held_after_cycling), SCENE(go_idle),
-                                   SCENE(switch_the_purger),        SCENE(fork_beside_the_purger),
-                                   SCENE(leave_by_pthread_exit),    SCENE(wait_for_a_signal)};
+    const struct scene scenes[] = {SCENE(print_held_after_cycling),
+                                   SCENE(go_idle),
+                                   SCENE(switch_the_purger),
+                                   SCENE(fork_beside_the_purger),
+                                   SCENE(leave_by_pthread_exit),
+                                   SCENE(wait_for_a_signal),
+                                   SCENE(come_and_go)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_purger_empties_an_idle_process),
+        cmocka_unit_test(the_purger_runs_only_while_there_is_memory_to_give_back),
         cmocka_unit_test(the_api_starts_and_stops_one_purger),
         cmocka_unit_test(the_purger_is_safe_across_fork),
         cmocka_unit_test(the_purger_keeps_no_process_alive),

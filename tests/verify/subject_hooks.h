@@ -63,21 +63,34 @@ static inline uintptr_t os_thread_key(void) {
     return (uintptr_t)scheduler_errno();
 }
 
+#define SHALE_OS_THREAD_LIFE_H
+struct os_life {
+    _Atomic unsigned thread;
+};
+
+static inline void os_life_begin(struct os_life *life) {
+    atomic_store_explicit(&life->thread, scheduler_thread(), memory_order_relaxed);
+}
+
+static inline void os_life_end(struct os_life *life) {
+    atomic_store_explicit(&life->thread, 0, memory_order_relaxed);
+}
+
+static inline bool os_life_is_over(struct os_life *life) {
+    const unsigned thread = atomic_load_explicit(&life->thread, memory_order_relaxed);
+    return BETWEEN_POINTS(scheduler_has_ended(thread));
+}
+
 #undef errno
 #define errno (*scheduler_errno())
 
 static long subject_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
                             uintptr_t e, long f) {
-    if (number == SYS_gettid)
-        return scheduler_thread() + 1;
     if (number == SYS_sched_getaffinity) {
         *(uint64_t *)c = 3;
         return sizeof(uint64_t);
     }
-    if (number != SYS_tgkill)
-        return syscall(number, a, b, c, d, e, f);
-    errno = ESRCH;
-    return BETWEEN_POINTS(scheduler_has_ended((unsigned)b - 1)) ? -1 : 0;
+    return syscall(number, a, b, c, d, e, f);
 }
 
 static int subject_clock(struct timespec *now) {

@@ -10,6 +10,10 @@ _Static_assert(OS_EPERM == EPERM && OS_ENOENT == ENOENT && OS_EAGAIN == EAGAIN &
                    OS_ENOMEM == ENOMEM && OS_EINVAL == EINVAL,
                "the error numbers in os.h are this system's");
 
+void os_before_fork(void (*hook)(void)) {
+    pthread_atfork(hook, NULL, NULL);
+}
+
 void os_on_fork_child(void (*hook)(void)) {
     pthread_atfork(NULL, NULL, hook);
 }
@@ -32,7 +36,6 @@ uint64_t os_milliseconds(void) {
 
 /* Where glibc's loader found argc, with argv and the environment after it. */
 extern void *linux_initial_stack __asm__("__libc_stack_end") __attribute__((weak));
-extern const char linux_dynamic_section[] __asm__("_DYNAMIC") __attribute__((weak));
 
 /* In a dynamic program the first allocation can come before libc has set `environ`. */
 static char *const *find_environment(void) {

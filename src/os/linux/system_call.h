@@ -1,5 +1,4 @@
-/* System calls that bypass libc's named wrappers, which another preloaded library may replace with
- * ones that allocate. */
+/* System calls, all through one function of libc's. See os/linux/libc_calls.h. */
 #ifndef SHALE_OS_LINUX_SYSTEM_CALL_H
 #define SHALE_OS_LINUX_SYSTEM_CALL_H
 

@@ -1,5 +1,7 @@
 /* Thread exit, thread identity and the background thread, on POSIX threads. */
+#include "os/linux/symbols.h"
 #include "os/linux/system_call.h"
+#include "os/thread_key.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -25,43 +27,26 @@ void os_thread_on_exit(void (*hook)(void *), void *argument) {
     errno = saved;
 }
 
-/* An identity is a count of forks, a process id and a thread id; ids have at most 22 bits. The
- * process id tells a child from its parent even when fork handlers were bypassed. The count does so
- * when the id is the same, as it can be in a new namespace. */
-#define ID_BITS 22
-#define ID_MASK ((UINT64_C(1) << ID_BITS) - 1)
-
-static _Atomic uint32_t fork_count;
-
-static void count_fork(void) {
-    atomic_fetch_add_explicit(&fork_count, 1, memory_order_relaxed);
-}
-
-__attribute__((constructor(101))) static void watch_forks(void) {
-    os_on_fork_child(count_fork);
-}
-
-static uint64_t process_identity(void) {
-    const uint64_t forks = atomic_load_explicit(&fork_count, memory_order_relaxed);
-    const uint64_t process = (uint64_t)linux_call(SYS_getpid, 0, 0, 0, 0, 0);
-    return (forks << ID_BITS | (process & ID_MASK)) << ID_BITS;
-}
-
+/* An identity is a process id and a thread id. In the child of a fork, the thread that forked has
+ * new ones, and must not be taken for dead. */
 uint64_t os_thread_identity(void) {
-    return process_identity() | ((uint64_t)linux_call(SYS_gettid, 0, 0, 0, 0, 0) & ID_MASK);
-}
-
-bool os_thread_is_of_this_process(uint64_t identity) {
-    return (identity & ~ID_MASK) == process_identity();
+    return (uint64_t)linux_call(SYS_getpid, 0, 0, 0, 0, 0) << 32 |
+           (uint32_t)linux_call(SYS_gettid, 0, 0, 0, 0, 0);
 }
 
 bool os_thread_has_ended(uint64_t identity) {
-    return os_thread_is_of_this_process(identity) &&
-           linux_call(SYS_tgkill, identity >> ID_BITS & ID_MASK, identity & ID_MASK, 0, 0, 0) ==
-               -ESRCH;
+    return identity >> 32 == (uint64_t)linux_call(SYS_getpid, 0, 0, 0, 0, 0) &&
+           linux_call(SYS_tgkill, identity >> 32, (uint32_t)identity, 0, 0, 0) == -ESRCH;
 }
 
+/* On Arm, libc needs a system call for the answer unless it has registered for restartable
+ * sequences. Without them each thread gets a fixed number. */
 unsigned os_current_cpu(void) {
+#ifdef __aarch64__
+    extern const unsigned linux_rseq_size __asm__("__rseq_size") __attribute__((weak));
+    if (&linux_rseq_size == NULL || linux_rseq_size == 0)
+        return (unsigned)(os_thread_key() * UINT64_C(0x9e3779b97f4a7c15) >> 54);
+#endif
     const int saved = errno;
     const int cpu = sched_getcpu();
     errno = saved;
@@ -76,6 +61,46 @@ unsigned os_cpu_count(void) {
         count += count_bits(mask[word]);
     return count == 0 ? 1 : count;
 }
+
+#ifdef __GLIBC__
+
+bool os_can_tell_locking_code(void) {
+    return libc_module() != NULL;
+}
+
+static bool is_in_loader(uintptr_t address) {
+    const uintptr_t base = LOADER_RECORD->r_ldbase;
+    const Elf64_Ehdr *const header = (const Elf64_Ehdr *)base;
+    const Elf64_Phdr *const segments = (const Elf64_Phdr *)(base + header->e_phoff);
+    for (size_t index = 0; index < header->e_phnum; index++)
+        if (segments[index].p_type == PT_LOAD &&
+            address - base - segments[index].p_vaddr < segments[index].p_memsz)
+            return true;
+    return false;
+}
+
+/* pthread_create takes the lock of the cache of stacks, under which the loader frees a dead
+ * thread's thread-locals, and one of the loader's own, which dl_iterate_phdr's lock must follow. */
+bool os_is_locking_code(uintptr_t return_address) {
+    const struct symbol_table libc = symbol_table_of(libc_module());
+    const Elf64_Sym *const walk = symbol_in(&libc, "dl_iterate_phdr");
+    return is_in_loader(return_address) ||
+           return_address - libc.base - walk->st_value < walk->st_size;
+}
+
+#else
+
+/* Under its locks, musl uses only its own allocator. */
+bool os_can_tell_locking_code(void) {
+    return true;
+}
+
+bool os_is_locking_code(uintptr_t return_address) {
+    (void)return_address;
+    return false;
+}
+
+#endif
 
 static _Atomic(bool (*)(void)) step_to_run;
 

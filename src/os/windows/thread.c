@@ -65,9 +65,8 @@ bool os_thread_has_ended(uint64_t identity) {
     return ended;
 }
 
-bool os_thread_is_of_this_process(uint64_t identity) {
-    (void)identity;
-    return true;
+void os_before_fork(void (*hook)(void)) {
+    (void)hook;
 }
 
 KERNEL32 int QueryPerformanceCounter(int64_t *ticks);
@@ -99,6 +98,16 @@ unsigned os_cpu_count(void) {
     }
     SetLastError(error);
     return count != 0 ? count : 1;
+}
+
+/* CreateThread waits for no lock that a caller of free can hold. */
+bool os_can_tell_locking_code(void) {
+    return true;
+}
+
+bool os_is_locking_code(uintptr_t return_address) {
+    (void)return_address;
+    return false;
 }
 
 static windows_dword thread_background(void *unused) {

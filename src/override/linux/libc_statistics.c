@@ -2,7 +2,7 @@
  * mapped or not, so `uordblks` alone is all that the program holds. */
 #include "base/arithmetic.h"
 #include "observe/statistics.h"
-#include "os/os.h"
+#include "override/linux/passing.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -74,7 +74,7 @@ static struct mallinfo gather_narrow_for_libc(void) {
 }
 
 struct mallinfo2 mallinfo2(void) {
-    return gather_for_libc();
+    return IS_PASSED_ON(mallinfo2) ? NEIGHBOUR(behind, mallinfo2)() : gather_for_libc();
 }
 
 struct mallinfo2 libc_mallinfo2(void) {
@@ -82,6 +82,8 @@ struct mallinfo2 libc_mallinfo2(void) {
 }
 
 struct mallinfo mallinfo(void) {
+    if (IS_PASSED_ON(mallinfo)) /* glibc deprecates the name, even in a __typeof__. */
+        return ((struct mallinfo(*)(void))neighbour_function(neighbours.behind, NAME_mallinfo))();
     return gather_narrow_for_libc();
 }
 
@@ -91,6 +93,10 @@ struct mallinfo libc_mallinfo(void) {
 
 /* In glibc's words, which scripts look for. */
 void malloc_stats(void) {
+    if (IS_PASSED_ON(malloc_stats)) {
+        NEIGHBOUR(behind, malloc_stats)();
+        return;
+    }
     const struct mallinfo2 info = gather_for_libc();
     for (int total = 0; total <= 1; total++)
         (void)fprintf(stderr, "%s:\nsystem bytes     = %10zu\nin use bytes     = %10zu\n",
@@ -113,6 +119,8 @@ static void print_xml_totals(FILE *stream, const shale_statistics *statistics, b
 
 /* As in glibc, the sizes list free blocks, and a bad option is returned, not set in errno. */
 int malloc_info(int options, FILE *stream) {
+    if (IS_PASSED_ON(malloc_info))
+        return NEIGHBOUR(behind, malloc_info)(options, stream);
     if (options != 0)
         return EINVAL;
     shale_statistics statistics;

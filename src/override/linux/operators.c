@@ -3,10 +3,10 @@
  * The standard defines the array and sized forms in terms of the basic ones, which a program may
  * replace. So they are reached through weak symbols, which the dynamic linker binds. The nothrow
  * forms have to catch, which C cannot, and are left to the C++ runtime: it calls these. */
-#include "api/allocate.h"
-#include "os/report.h"
+#include "override/linux/cxx_runtime.h"
+#include "override/linux/passing.h"
 
-#include <dlfcn.h>
+#include <stdlib.h>
 
 #define OPERATOR(name) __asm__(name) __attribute__((weak))
 
@@ -34,72 +34,33 @@ static void own_delete_aligned(void *block, size_t alignment)
 static void own_delete_array_aligned(void *block, size_t alignment)
     __attribute__((alias("_ZdaPvSt11align_val_t")));
 
-typedef void (*procedure)(void);
-
-static procedure find_in(void *module, const char *name) {
-    const union {
-        void *object;
-        procedure function;
-    } symbol = {.object = dlsym(module, name)};
-    return symbol.function;
-}
-
-static procedure find_in_loaded(const char *path, const char *name) {
-    void *const module = path == NULL ? NULL : dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
-    if (module == NULL)
-        return NULL;
-    const procedure found = find_in(module, name);
-    dlclose(module);
-    return found;
-}
-
-static procedure find_beside(const void *caller, const char *name) {
-    Dl_info info;
-    return dladdr(caller, &info) ? find_in_loaded(info.dli_fname, name) : NULL;
-}
-
-/* Looks up a function of the C++ runtime at the moment of failure. A plug-in that a C host loaded
- * privately has its runtime in no scope but its own. */
-static procedure find_in_runtime(const char *name, const void *caller) {
-    procedure found = find_in(RTLD_DEFAULT, name);
-    if (found == NULL)
-        found = find_beside(caller, name);
-    if (found == NULL)
-        found = find_in_loaded("libstdc++.so.6", name);
-    return found != NULL ? found : find_in_loaded("libc++.so.1", name);
-}
-
-static _Noreturn void throw_bad_alloc(const void *caller) {
-    const procedure thrower = find_in_runtime("_ZSt17__throw_bad_allocv", caller);
-    if (thrower != NULL)
-        thrower();
-    /* A runtime that was linked statically may lack that, but its own operator new can throw. */
-    const procedure their_new = find_beside(caller, "_Znwm");
-    if (their_new != NULL && their_new != (procedure)own_new)
-        ((void *(*)(size_t))their_new)(PTRDIFF_MAX);
-    struct message message;
-    message_begin(&message);
-    message_add(&message, "operator new failed, and there is no C++ runtime to throw bad_alloc");
-    message_print(&message);
-    os_abort();
+/* The process's malloc, whoever defines that, as the C++ runtime would call it. */
+static void *process_allocate(size_t size, size_t alignment) {
+    if (is_in_front())
+        return heap_allocate_aligned(alignment, size);
+    size = larger(size, 1);
+    if (alignment <= MIN_ALIGNMENT)
+        return NEIGHBOUR(front, malloc)(size);
+    return size > SIZE_MAX - alignment
+               ? NULL
+               : NEIGHBOUR(front, aligned_alloc)(alignment, round_up(size, alignment));
 }
 
 static NOINLINE void *new_slowly(size_t size, size_t alignment, const void *caller) {
     if (!is_power_of_two(alignment))
-        throw_bad_alloc(caller);
+        throw_bad_alloc(caller, (procedure)own_new);
     void *block;
-    while ((block = heap_allocate_aligned(alignment, size)) == NULL) {
-        const procedure getter = find_in_runtime("_ZSt15get_new_handlerv", caller);
-        const procedure handler = getter == NULL ? NULL : ((procedure(*)(void))getter)();
+    while ((block = process_allocate(size, alignment)) == NULL) {
+        const procedure handler = find_new_handler(caller);
         if (handler == NULL)
-            throw_bad_alloc(caller);
+            throw_bad_alloc(caller, (procedure)own_new);
         handler();
     }
     return block;
 }
 
 static NOINLINE void *new_on_miss(size_t size, const void *caller) {
-    void *const block = heap_allocate_slowly(size);
+    void *const block = neighbours_role() == ROLE_IN_FRONT ? heap_allocate_slowly(size) : NULL;
     return LIKELY(block != NULL) ? block : new_slowly(size, MIN_ALIGNMENT, caller);
 }
 
@@ -125,7 +86,7 @@ void *operator_new_array_aligned(size_t size, size_t alignment) {
 }
 
 void operator_delete(void *block) {
-    heap_free(block);
+    process_free(block);
 }
 
 void operator_delete_array(void *block) {
@@ -134,21 +95,21 @@ void operator_delete_array(void *block) {
 
 void operator_delete_sized(void *block, size_t size) {
     if (LIKELY(operator_delete == own_delete))
-        heap_free_sized(block, size);
+        process_free_sized(block, size);
     else
         operator_delete(block);
 }
 
 void operator_delete_array_sized(void *block, size_t size) {
     if (operator_delete_array == own_delete_array && operator_delete == own_delete)
-        heap_free_sized(block, size);
+        process_free_sized(block, size);
     else
         operator_delete_array(block);
 }
 
 void operator_delete_aligned(void *block, size_t alignment) {
     (void)alignment;
-    heap_free(block);
+    process_free(block);
 }
 
 void operator_delete_array_aligned(void *block, size_t alignment) {
@@ -159,7 +120,7 @@ void operator_delete_array_aligned(void *block, size_t alignment) {
  * given here is the one that operator_new_aligned saw. */
 void operator_delete_sized_aligned(void *block, size_t size, size_t alignment) {
     if (LIKELY(operator_delete_aligned == own_delete_aligned))
-        heap_free_sized(block, size);
+        process_free_sized(block, size);
     else
         operator_delete_aligned(block, alignment);
 }
@@ -167,7 +128,7 @@ void operator_delete_sized_aligned(void *block, size_t size, size_t alignment) {
 void operator_delete_array_sized_aligned(void *block, size_t size, size_t alignment) {
     if (operator_delete_array_aligned == own_delete_array_aligned &&
         operator_delete_aligned == own_delete_aligned)
-        heap_free_sized(block, size);
+        process_free_sized(block, size);
     else
         operator_delete_array_aligned(block, alignment);
 }

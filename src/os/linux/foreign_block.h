@@ -1,0 +1,91 @@
+/* Blocks of the allocator behind Shale. No allocator can be asked whether a pointer is its own, and
+ * most crash without a word on one that is not, so Shale rules out what it can before it passes one
+ * on. */
+#ifndef SHALE_OS_LINUX_FOREIGN_BLOCK_H
+#define SHALE_OS_LINUX_FOREIGN_BLOCK_H
+
+#include "base/arithmetic.h"
+#include "os/linux/neighbours.h"
+#include "os/linux/system_call.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+static inline bool is_mapped(uintptr_t address) {
+    const size_t page = os_page_size();
+    return linux_call(SYS_madvise, round_down(address, page), page, MADV_WILLNEED, 0, 0) != -ENOMEM;
+}
+
+/* The kernel leaves at least this much room below the first thread's stack. */
+static inline bool is_on_first_stack(uintptr_t address) {
+    const uintptr_t room = 128 * MIB;
+    const uintptr_t top = getauxval(AT_RANDOM);
+    const uintptr_t bottom = (uintptr_t)__builtin_frame_address(0);
+    return top - bottom < room && address - bottom < top - bottom;
+}
+
+/* The allocator's own module does not count: a simple one has its heap there. */
+static inline bool is_static_data(const void *address) {
+#ifdef DLFO_EH_SEGMENT_TYPE
+#pragma weak _dl_find_object
+    struct dl_find_object home;
+    const uintptr_t allocator = (uintptr_t)NEIGHBOUR(behind, free);
+    return _dl_find_object != NULL && _dl_find_object((void *)address, &home) == 0 &&
+           (allocator < (uintptr_t)home.dlfo_map_start || allocator > (uintptr_t)home.dlfo_map_end);
+#else
+    (void)address;
+    return false;
+#endif
+}
+
+/* In most processes libc's allocator has never run. */
+static inline bool libc_heap_is_in_use(void) {
+    struct figures {
+        int heap_bytes, free_counts[2], mappings, others[6];
+    };
+    static _Atomic bool used;
+    struct figures (*const ask)(void) =
+        (struct figures(*)(void))neighbour_function(neighbours.behind, NAME_mallinfo);
+    if (ask != NULL && !atomic_load_explicit(&used, memory_order_relaxed)) {
+        const struct figures now = ask();
+        if (now.heap_bytes != 0 || now.mappings != 0)
+            atomic_store_explicit(&used, true, memory_order_relaxed);
+    }
+    return atomic_load_explicit(&used, memory_order_relaxed);
+}
+
+/* glibc keeps a block's size, with three flags, in the word before it. */
+static inline bool has_libc_header(uintptr_t address) {
+    if (address % 16 != 0 || !libc_heap_is_in_use() || !is_mapped(address - sizeof(size_t)))
+        return false;
+    const size_t size = ((const size_t *)address)[-1] & ~(size_t)7;
+    return size >= 32 && size % 16 == 0 && size <= PTRDIFF_MAX && is_mapped(address + size - 24);
+}
+
+/* For a pointer that is not Shale's. */
+static inline bool neighbour_may_own(const void *block) {
+    const uintptr_t address = (uintptr_t)block;
+    if (!neighbour_exists() || neighbours_role() == ROLE_ASIDE)
+        return neighbour_exists();
+    if (address % 8 != 0 || address > PTRDIFF_MAX || is_on_first_stack(address) ||
+        is_static_data(block))
+        return false;
+    return only_libc_is_behind() ? has_libc_header(address) : is_mapped(address);
+}
+
+static inline void neighbour_free(void *block) {
+    const int saved = errno;
+    NEIGHBOUR(behind, free)(block);
+    errno = saved;
+}
+
+static inline void *neighbour_reallocate(void *block, size_t size) {
+    return NEIGHBOUR(behind, realloc)(block, size);
+}
+
+static inline size_t neighbour_size_of(const void *block) {
+    return NEIGHBOUR(behind, malloc_usable_size)((void *)block);
+}
+
+#endif

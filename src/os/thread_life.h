@@ -1,0 +1,74 @@
+/* Lets one thread learn that another has ended without running its exit hook. */
+#ifndef SHALE_OS_THREAD_LIFE_H
+#define SHALE_OS_THREAD_LIFE_H
+
+#include "os/os.h"
+
+/* Starts as zeroes, is never unmapped, and serves one thread after another. */
+struct os_life;
+
+/* Ties it to the calling thread, in place of any that died or was lost in a fork. */
+static inline void os_life_begin(struct os_life *life);
+
+/* Unties it, on the same thread. */
+static inline void os_life_end(struct os_life *life);
+
+/* True only if the thread ran to its end in this very process. The answer comes after all that the
+ * thread did. While another thread is in one of the calls above, it may be either. */
+static inline bool os_life_is_over(struct os_life *life);
+
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
+
+/* The thread holds a robust mutex, which the kernel marks when its holder dies. Nobody else ever
+ * takes it, so nobody waits, and no system call is made that a sandbox could forbid. An older glibc
+ * can allocate before its robust list is ready, and musl asks the kernel for one. */
+#include <pthread.h>
+
+#define LINUX_FUTEX_OWNER_DIED 0x40000000
+
+struct os_life {
+    pthread_mutex_t mutex;
+    bool ready; /* The mutex is robust and free. */
+};
+
+static inline void os_life_begin(struct os_life *life) {
+    if (!life->ready) {
+        pthread_mutexattr_t attributes;
+        pthread_mutexattr_init(&attributes);
+        pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+        pthread_mutex_init(&life->mutex, &attributes);
+    }
+    life->ready = false;
+    pthread_mutex_trylock(&life->mutex); /* NOLINT(bugprone-unused-return-value): it is free. */
+}
+
+/* Unlocking fails in the child of a fork, where the holder has a new id. */
+static inline void os_life_end(struct os_life *life) {
+    life->ready = pthread_mutex_unlock(&life->mutex) == 0;
+}
+
+static inline bool os_life_is_over(struct os_life *life) {
+    return __atomic_load_n(&life->mutex.__data.__lock, __ATOMIC_ACQUIRE) & LINUX_FUTEX_OWNER_DIED;
+}
+
+#else
+
+struct os_life {
+    _Atomic uint64_t identity;
+};
+
+static inline void os_life_begin(struct os_life *life) {
+    atomic_store_explicit(&life->identity, os_thread_identity(), memory_order_relaxed);
+}
+
+static inline void os_life_end(struct os_life *life) {
+    (void)life;
+}
+
+static inline bool os_life_is_over(struct os_life *life) {
+    return os_thread_has_ended(atomic_load_explicit(&life->identity, memory_order_relaxed));
+}
+
+#endif
+
+#endif
