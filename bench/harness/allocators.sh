@@ -21,17 +21,19 @@ debian_version() {
     dpkg-query -W -f '${Version}' "$1" 2>/dev/null | sed 's/^[0-9]*://; s/[-+~].*//'
 }
 
-# have_conda_package NAME SPECIFICATION
+# have_conda_package NAME SPECIFICATION...
 have_conda_package() {
     [ -z "$(conda_version "$1")" ] || return 0
     command -v micromamba >/dev/null || return 1
     say "installing $1 from conda-forge"
-    micromamba create -y -p "$build/peers/$1" --override-channels -c conda-forge "$2" >>"$log" 2>&1
+    prefix=$build/peers/$1
+    shift
+    micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@" >>"$log" 2>&1
 }
 
 conda_version() {
     for record in "$build/peers/$1/conda-meta/$1"-[0-9]*.json; do
-        [ ! -f "$record" ] || basename "$record" | cut -d - -f 2
+        [ ! -f "$record" ] || echo "${record##*/"$1"-}" | cut -d - -f 1
     done
 }
 
@@ -52,7 +54,7 @@ enter() {
 enter_shale() {
     version=$(sed -n 's/^#define SHALE_VERSION "\(.*\)"/\1/p' "$root/include/shale.h")
     [ "$2" = - ] || version="$version with \`${2%%=/*}\`"
-    enter "$1" "$build/libshale.so" "$2" "$version" || die "preloading Shale does not replace malloc"
+    enter "$1" "$binaries/libshale.so" "$2" "$version" || die "preloading Shale does not replace malloc"
 }
 
 enter_jemalloc() {
@@ -97,7 +99,7 @@ enter_given() {
 
 enter_by_name() {
     argument=$(awk -F '[@=]' -v name="$1" '$1 == name { last = $0 } END { print last }' \
-        "$scratch/given")
+        "$scratch/known")
     if [ -n "$argument" ]; then
         enter_given "$argument"
         return

@@ -2,11 +2,10 @@
 
 #include "fields.h"
 
-#include "cli/message.h"
 #include "cli/summary.h"
 
 #include <math.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,14 +13,17 @@ enum { MOST_RUNS = 200000 };
 
 struct allocator allocators[MOST_ALLOCATORS];
 int allocator_count;
-struct workload workloads[MOST_WORKLOADS];
-size_t workload_count;
+struct row rows[MOST_ROWS];
+size_t row_count;
+
+static const char *chosen_group;
 
 static struct run {
-    const struct workload *workload;
+    const char *workload;
+    const char *figure;
     int allocator;
-    uint64_t round;
-    double values[QUANTITY_COUNT];
+    unsigned long round;
+    double value;
 } runs[MOST_RUNS];
 static size_t run_count;
 
@@ -34,102 +36,41 @@ int find_allocator(const char *name) {
     return NO_ALLOCATOR;
 }
 
-const struct workload *find_workload(const char *name) {
-    for (size_t index = 0; index < workload_count; index++) {
-        if (strcmp(workloads[index].name, name) == 0) {
-            return &workloads[index];
-        }
-    }
-    return NULL;
-}
-
-static void take_workload(char *const *fields) {
-    require_room(workload_count, MOST_WORKLOADS, "workloads");
-    workloads[workload_count++] = (struct workload){
-        .group = fields[0],
-        .name = fields[1],
-        .unit = fields[2],
-        .bound = fields[3],
-        .description = fields[4],
-        .is_timed = strncmp(fields[2], "CPU ", 4) == 0 || strncmp(fields[2], "wall ", 5) == 0};
-}
-
 static void take_allocator(char *const *fields) {
     require_room((size_t)allocator_count, MOST_ALLOCATORS, "allocators");
-    const enum role other = strcmp(fields[0], "control") == 0 ? CONTROL : PEER;
-    allocators[allocator_count++] =
-        (struct allocator){.name = fields[0],
-                           .version = fields[1],
-                           .role = strncmp(fields[0], "shale", 5) == 0 ? SHALE : other};
+    allocators[allocator_count++] = (struct allocator){
+        fields[0], strcmp(fields[0], "control") != 0 && strncmp(fields[0], "shale", 5) != 0};
 }
 
 static void take_run(char *const *fields) {
-    enum { WORKLOAD, ROUND, ALLOCATOR, WALL, CPU, PEAK, FIGURE };
-    const struct workload *found = find_workload(fields[WORKLOAD]);
-    const int allocator = find_allocator(fields[ALLOCATOR]);
-    if (!found || allocator == NO_ALLOCATOR) {
-        fail(EXIT_FAILURE, "the results name an unknown workload or allocator: %s on %s",
-             fields[WORKLOAD], fields[ALLOCATOR]);
+    const int allocator = find_allocator(fields[2]);
+    if (allocator != NO_ALLOCATOR) {
+        require_room(run_count, MOST_RUNS, "runs");
+        runs[run_count++] = (struct run){fields[0], fields[1], allocator,
+                                         strtoul(fields[3], NULL, 10), strtod(fields[4], NULL)};
     }
-    struct workload *workload = &workloads[found - workloads];
-    workload->was_run = true;
-    if (strcmp(fields[WALL], "failed") == 0) {
-        workload->cells[allocator][COST].failed = true;
-        workload->cells[allocator][PEAK_RSS].failed = true;
-        return;
-    }
-    const int time_field = strcmp(workload->unit, "CPU s") == 0 ? CPU : WALL;
-    const double scale = strcmp(workload->unit, "wall ms") == 0 ? 1000 : 1;
-    require_room(run_count, MOST_RUNS, "runs");
-    runs[run_count++] = (struct run){
-        .workload = workload,
-        .allocator = allocator,
-        .round = strtoull(fields[ROUND], NULL, 10),
-        .values = {[COST] = scale * strtod(fields[workload->is_timed ? time_field : FIGURE], NULL),
-                   [PEAK_RSS] = strtod(fields[PEAK], NULL) / (1024 * 1024)}};
 }
 
-/* The allocator that took part in most rounds, which in pairs is the one that met all others. */
-static int choose_reference(const struct workload *workload) {
-    size_t counts[MOST_ALLOCATORS] = {0};
-    for (const struct run *run = runs; run < runs + run_count; run++) {
-        counts[run->allocator] +=
-            run->workload == workload && !workload->cells[run->allocator][COST].failed;
-    }
-    int most = 0;
-    for (int index = 1; index < allocator_count; index++) {
-        most = counts[index] > counts[most] ? index : most;
-    }
-    return most;
-}
-
-static double value_in_round(const struct run *beside, int allocator) {
-    for (const struct run *run = runs; run < runs + run_count; run++) {
-        if (run->round == beside->round && run->workload == beside->workload &&
-            run->allocator == allocator) {
-            return run->values[COST];
-        }
-    }
-    return NAN;
-}
-
-/* With a reference, each time is first divided by the reference's in the same round, which takes
- * out the machine's drift, and then scaled back to seconds by the reference's median. */
-static void fill_cell(struct workload *workload, int allocator, enum quantity quantity,
-                      int reference) {
+/* A time is first divided by the first allocator's in the same round, which takes out the machine's
+ * drift, and then scaled back by that allocator's median. */
+static void fill_cell(struct row *row, int allocator, const struct run *own, size_t own_count) {
     static double values[MOST_RUNS];
+    const bool is_paired = row->is_time && allocator > 0 && !isnan(value_of(row, 0));
     size_t count = 0;
-    for (const struct run *run = runs; run < runs + run_count; run++) {
-        if (run->workload != workload || run->allocator != allocator) {
+    for (const struct run *run = own; run < own + own_count; run++) {
+        if (run->allocator != allocator) {
             continue;
         }
-        values[count] = run->values[quantity];
-        if (reference != NO_ALLOCATOR) {
-            values[count] *= value_of(workload, reference, COST) / value_in_round(run, reference);
+        double scale = strcmp(row->unit, "wall ms") == 0 ? 1000 : 1;
+        for (const struct run *first = own; is_paired && first < own + own_count; first++) {
+            if (first->allocator == 0 && first->round == run->round) {
+                scale = value_of(row, 0) / first->value;
+            }
         }
+        values[count] = run->value * scale;
         count += !isnan(values[count]);
     }
-    struct cell *cell = &workload->cells[allocator][quantity];
+    struct cell *cell = &row->cells[allocator];
     cell->value = NAN;
     if (count > 0 && !cell->failed) {
         const struct summary summary = summarise(values, count);
@@ -137,50 +78,111 @@ static void fill_cell(struct workload *workload, int allocator, enum quantity qu
     }
 }
 
-void load_results(const char *catalogue, const char *versions, const char *results) {
-    read_fields(catalogue, 5, take_workload);
-    read_fields(versions, 2, take_allocator);
-    read_fields(results, 7, take_run);
-    for (struct workload *workload = workloads; workload < workloads + workload_count; workload++) {
-        const int reference = choose_reference(workload);
-        fill_cell(workload, reference, COST, NO_ALLOCATOR);
-        for (int index = 0; index < allocator_count; index++) {
-            const bool is_paired = workload->is_timed && index != reference;
-            fill_cell(workload, index, COST, is_paired ? reference : NO_ALLOCATOR);
-            fill_cell(workload, index, PEAK_RSS, NO_ALLOCATOR);
+enum { GROUP, WORKLOAD, FIGURE, UNIT, DESCRIPTION, CATALOGUE_FIELDS };
+
+static void add_result(char *const *fields, const char *figure) {
+    static struct run own[MOST_RUNS];
+    size_t own_count = 0;
+    bool any_failed = false;
+    const char *unit = fields[UNIT];
+    struct row row = {.workload = fields[WORKLOAD],
+                      .figure = figure,
+                      .unit = unit,
+                      .description = fields[DESCRIPTION],
+                      .is_time = strncmp(unit, "CPU ", 4) == 0 || strncmp(unit, "wall ", 5) == 0 ||
+                                 strcmp(unit, "ns") == 0,
+                      .is_step = strcmp(fields[FIGURE], "*") == 0};
+    for (const struct run *run = runs; run < runs + run_count; run++) {
+        if (strcmp(run->workload, row.workload) != 0) {
+            continue;
+        }
+        if (strcmp(run->figure, "failed") == 0) {
+            row.cells[run->allocator].failed = any_failed = true;
+        } else if (strcmp(run->figure, figure) == 0) {
+            own[own_count++] = *run;
+        }
+    }
+    for (int allocator = 0; allocator < allocator_count; allocator++) {
+        fill_cell(&row, allocator, own, own_count);
+    }
+    if (own_count > 0 || any_failed) {
+        require_room(row_count, MOST_ROWS, "figures");
+        rows[row_count++] = row;
+    }
+}
+
+/* The figure "*" stands for all that begin with a number, which rises as a run prints them. */
+static void take_catalogue_line(char *const *fields) {
+    if (strcmp(fields[GROUP], chosen_group) != 0) {
+        return;
+    }
+    if (strcmp(fields[FIGURE], "*") != 0) {
+        add_result(fields, fields[FIGURE]);
+        return;
+    }
+    long last = 0;
+    for (const struct run *run = runs; run < runs + run_count; run++) {
+        if (strtol(run->figure, NULL, 10) > last && strcmp(run->workload, fields[WORKLOAD]) == 0) {
+            last = strtol(run->figure, NULL, 10);
+            add_result(fields, run->figure);
         }
     }
 }
 
-double value_of(const struct workload *workload, int allocator, enum quantity quantity) {
-    return workload && allocator != NO_ALLOCATOR ? workload->cells[allocator][quantity].value : NAN;
+void load_results(const char *group, const char *catalogue, const char *versions,
+                  const char *results) {
+    chosen_group = group;
+    read_fields(versions, 2, take_allocator);
+    read_fields(results, 5, take_run);
+    read_fields(catalogue, CATALOGUE_FIELDS, take_catalogue_line);
 }
 
-int best_peer(const struct workload *workload, enum quantity quantity) {
+bool is_described(const struct row *row) {
+    return strcmp(row->description, "-") != 0;
+}
+
+double value_of(const struct row *row, int allocator) {
+    return allocator != NO_ALLOCATOR ? row->cells[allocator].value : NAN;
+}
+
+static int least_among(const struct row *row, bool peers) {
     int best = NO_ALLOCATOR;
     double least = INFINITY;
-    for (int index = 0; index < allocator_count; index++) {
-        if (allocators[index].role == PEER && value_of(workload, index, quantity) < least) {
+    for (int index = 1; index < allocator_count; index++) {
+        if (allocators[index].is_peer == peers && value_of(row, index) < least) {
             best = index;
-            least = value_of(workload, index, quantity);
+            least = value_of(row, index);
         }
     }
     return best;
 }
 
-double ratio_to_best_peer(const struct workload *workload, int allocator, enum quantity quantity) {
-    return value_of(workload, allocator, quantity) /
-           value_of(workload, best_peer(workload, quantity), quantity);
+int best_peer(const struct row *row) {
+    const int peer = least_among(row, true);
+    return peer != NO_ALLOCATOR ? peer : least_among(row, false);
 }
 
-double mean_ratio(const char *group, const char *except, int allocator, enum quantity quantity) {
-    double sum = 0;
-    double count = 0;
-    for (const struct workload *each = workloads; each < workloads + workload_count; each++) {
-        if (each->was_run && strcmp(each->group, group) == 0 && strcmp(each->name, except) != 0) {
-            sum += log(ratio_to_best_peer(each, allocator, quantity));
-            count++;
-        }
+double ratio_to_best_peer(const struct row *row, int allocator) {
+    const double ratio = value_of(row, allocator) / value_of(row, best_peer(row));
+    return isfinite(ratio) && ratio > 0 ? ratio : NAN;
+}
+
+const struct row *end_of_workload(const struct row *row) {
+    const struct row *end = row;
+    while (end < rows + row_count && strcmp(end->workload, row->workload) == 0) {
+        end++;
     }
-    return count > 0 ? exp(sum / count) : NAN;
+    return end;
+}
+
+const char *size_of_step(const struct row *row) {
+    static const char *const units[] = {"B", "KiB", "MiB"};
+    static char text[32];
+    unsigned long size = strtoul(row->figure, NULL, 10);
+    size_t unit = 0;
+    for (; size >= 1024 && unit < 2; size /= 1024) {
+        unit++;
+    }
+    (void)snprintf(text, sizeof text, "%lu %s", size, units[unit]);
+    return text;
 }

@@ -1,22 +1,15 @@
-/* The raw results, boiled down to one cell for each workload, allocator and quantity. */
+/* The raw results of one group, boiled down to a cell for each figure and allocator. */
 #ifndef BENCH_RESULTS_H
 #define BENCH_RESULTS_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MOST_ALLOCATORS = 48, MOST_WORKLOADS = 64, NO_ALLOCATOR = -1 };
-
-/* COST is a workload's main figure: its time, or else the figure that it printed. */
-enum quantity { COST, PEAK_RSS, QUANTITY_COUNT };
-
-/* Names that begin with "shale" are Shale; "control" repeats the first allocator. */
-enum role { SHALE, CONTROL, PEER };
+enum { MOST_ALLOCATORS = 32, MOST_ROWS = 512, NO_ALLOCATOR = -1 };
 
 struct allocator {
     const char *name;
-    const char *version;
-    enum role role;
+    bool is_peer; /* Not if it is named "control", or its name begins with "shale". */
 };
 
 struct cell {
@@ -26,36 +19,40 @@ struct cell {
     bool failed;
 };
 
-struct workload {
-    const char *group;
-    const char *name;
-    const char *unit; /* "CPU s", "wall s" or "wall ms" if timed, else that of its figure. */
-    const char *bound;
-    const char *description;
-    bool is_timed;
-    bool was_run;
-    struct cell cells[MOST_ALLOCATORS][QUANTITY_COUNT];
+/* One figure of one workload. */
+struct row {
+    const char *workload;
+    const char *figure;
+    const char *unit;
+    const char *description; /* "-" for a row that only counts towards a mean. */
+    bool is_time;
+    bool is_step; /* One of a numbered series: a size of the map, or a moment of a server. */
+    struct cell cells[MOST_ALLOCATORS];
 };
 
+/* The first allocator is the subject of every ratio. Rows are in the catalogue's order. */
 extern struct allocator allocators[MOST_ALLOCATORS];
 extern int allocator_count;
-extern struct workload workloads[MOST_WORKLOADS];
-extern size_t workload_count;
+extern struct row rows[MOST_ROWS];
+extern size_t row_count;
 
-void load_results(const char *catalogue, const char *versions, const char *results);
+void load_results(const char *group, const char *catalogue, const char *versions,
+                  const char *results);
 
 int find_allocator(const char *name);
-const struct workload *find_workload(const char *name);
+bool is_described(const struct row *row);
 
-/* These three give NAN where something was not measured. */
-double value_of(const struct workload *workload, int allocator, enum quantity quantity);
-double ratio_to_best_peer(const struct workload *workload, int allocator, enum quantity quantity);
-/* The geometric mean of that ratio over the group's workloads that were run, bar `except`. */
-double mean_ratio(const char *group, const char *except, int allocator, enum quantity quantity);
+/* The peer with the least figure. Among Shales alone, the least but for the first. */
+int best_peer(const struct row *row);
 
-int best_peer(const struct workload *workload, enum quantity quantity);
+/* These give NAN where something was not measured. */
+double value_of(const struct row *row, int allocator);
+double ratio_to_best_peer(const struct row *row, int allocator);
 
-/* What any allocator does to it is reported, but counts towards no target. */
-#define UNBOUNDED_WORKLOAD "sharing-passive"
+/* Where the rows of this row's workload end. */
+const struct row *end_of_workload(const struct row *row);
+
+/* A figure of the size map as "64 B" or "2 MiB". The text lasts until the next call. */
+const char *size_of_step(const struct row *row);
 
 #endif

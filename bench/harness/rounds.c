@@ -1,31 +1,40 @@
-/* Runs one workload on every contender, and prints a line for each run: workload, round,
- * contender, wall seconds, CPU seconds, peak bytes, and the figure that the command printed.
+/* Runs one workload on every contender, and prints a line for each figure of each run: workload,
+ * figure, contender, round and value.
  *
  *   bench_rounds --prove LIBRARY
- *   bench_rounds [--same-output] [--client SHELL] WORKLOAD METHOD ROUNDS CONTENDERS COMMAND...
+ *   bench_rounds --memory-measure
+ *   bench_rounds [OPTION]... WORKLOAD METHOD ROUNDS CONTENDERS COMMAND...
+ *
+ * The figures are "wall" and "cpu" in seconds, "faults", and "peak" in MiB held; or only "failed".
+ *
+ *   --same-output   A run fails unless it prints what the first did.
+ *   --own-figures   The figures are those that the command prints, or its client if it has one:
+ *                   lines of NAME VALUE, or one bare number, which is named "value".
+ *   --client SHELL  Runs beside each run, on the system allocator, and is not measured.
  *
  * CONTENDERS is a file of name, library and VARIABLE=VALUE, with - for none. {} in the command or
- * the client becomes a word unique to the run. A client runs beside each run, and is not measured.
+ * the client becomes a word unique to the run.
  *
  *   shared     All contenders at once on one core, so that a drifting machine slows them alike.
  *              Each core takes a round. Sees cache, TLB and page-fault costs, but no contention.
  *   pairs      The same, with only the first contender and one other on a core.
  *   alternate  One run at a time, on the whole machine.
+ *   spread     One run at a time on each core.
  *   together   All at once on the whole machine, for figures that are not times. */
+#include "../programs/held.h"
 #include "fields.h"
+#include "watch.h"
 
 #include "cli/command.h"
 #include "cli/measure.h"
 #include "cli/message.h"
 #include "cli/preload.h"
 
-#include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { MOST_CONTENDERS = 32, MOST_WORDS = 256, MOST_CORES = 8, MOST_ROUNDS = 10000 };
@@ -35,6 +44,7 @@ static const char *workload;
 static char *const *command;
 static char *client;
 static bool wants_same_output;
+static bool wants_own_figures;
 
 static struct contender contenders[MOST_CONTENDERS];
 static bool has_failed[MOST_CONTENDERS];
@@ -43,11 +53,9 @@ static size_t contender_count;
 /* The runs in progress. A client's trial directly follows its server's. */
 static const struct contender client_contender = {.name = "the client"};
 static struct trial trials[MOST_TRIALS];
+static struct watch watches[MOST_TRIALS];
 static size_t round_of_trial[MOST_TRIALS];
 static size_t trial_count;
-
-/* Keeps these rounds apart from earlier ones in the same file of results. */
-static uint64_t first_round;
 
 static void take_contender(char *const *fields) {
     require_room(contender_count, MOST_CONTENDERS, "contenders");
@@ -71,6 +79,8 @@ static void start_words(struct trial trial, char *const *words, const char *name
     }
     trial.input = NO_FILE;
     trials[trial_count] = trial;
+    watches[trial_count] =
+        (struct watch){.is_sampled = !wants_own_figures && trial.contender != &client_contender};
     round_of_trial[trial_count] = round;
     start_trial(&trials[trial_count++], filled);
     for (size_t index = 0; filled[index]; index++) {
@@ -84,12 +94,13 @@ static void start(size_t index, size_t round, int core) {
     }
     const struct contender *contender = &contenders[index];
     const int output = create_scratch_file();
-    start_words((struct trial){.contender = contender, .core = core, .output = output}, command,
-                contender->name, round);
+    start_words(
+        (struct trial){.contender = contender, .core = core, .output = client ? NO_FILE : output},
+        command, contender->name, round);
     if (client) {
         char *const shell[] = {"sh", "-c", client, NULL};
         start_words(
-            (struct trial){.contender = &client_contender, .core = ANY_CORE, .output = NO_FILE},
+            (struct trial){.contender = &client_contender, .core = ANY_CORE, .output = output},
             shell, contender->name, round);
     }
 }
@@ -118,42 +129,53 @@ static bool matches_first_output(const struct trial *trial) {
     return hash == first_hash;
 }
 
-/* A second number from the command is its own reading of its peak. That one is preferred, since
- * wait4's comes from per-core counters that lag by hundreds of KiB, which matters in a tiny heap.
- */
-static void print_figures(const struct trial *trial) {
-    char text[64] = "";
-    char *rest = text;
-    const bool printed =
-        !wants_same_output && !client && pread(trial->output, text, sizeof text - 1, 0) > 0;
-    const double figure = printed ? strtod(text, &rest) : 0;
-    const double own_peak = strtod(rest, NULL);
-    printf("%.7f\t%.6f\t%.0f\t%g\n", trial->figures[WALL_SECONDS], trial->figures[CPU_SECONDS],
-           own_peak > 0 ? own_peak : trial->figures[PEAK_BYTES], figure);
+static void print_figure(size_t index, const char *figure, double value) {
+    printf("%s\t%s\t%s\t%zu\t%g\n", workload, figure, trials[index].contender->name,
+           round_of_trial[index] + 1, value);
 }
 
-static void record(const struct trial *trial, size_t round) {
-    const bool succeeded = trial->succeeded && (!client || trial[1].succeeded) &&
-                           (!wants_same_output || matches_first_output(trial));
-    printf("%s\t%" PRIu64 "\t%s\t", workload, first_round + round, trial->contender->name);
-    if (succeeded) {
-        print_figures(trial);
-    } else {
-        printf("failed\t-\t-\t-\n");
-        has_failed[trial->contender - contenders] = true;
+static void print_own_figures(size_t index, int output) {
+    char text[16384] = "";
+    if (pread(output, text, sizeof text - 1, 0) <= 0) {
+        fail(EXIT_FAILURE, "%s printed no figure on %s", workload, trials[index].contender->name);
     }
-    close(trial->output);
+    for (char *line = strtok(text, "\n"); line; line = strtok(NULL, "\n")) {
+        const char *first = strsep(&line, " ");
+        print_figure(index, line ? first : "value", strtod(line ? line : first, NULL));
+    }
 }
 
+static void record(size_t index) {
+    const struct trial *trial = &trials[index];
+    const struct trial *speaker = client ? trial + 1 : trial;
+    if (!trial->succeeded || !speaker->succeeded ||
+        (wants_same_output && !matches_first_output(trial))) {
+        print_figure(index, "failed", 1);
+        has_failed[trial->contender - contenders] = true;
+    } else if (wants_own_figures) {
+        print_own_figures(index, speaker->output);
+    } else {
+        print_figure(index, "wall", trial->figures[WALL_SECONDS]);
+        print_figure(index, "cpu", trial->figures[CPU_SECONDS]);
+        print_figure(index, "faults", (double)watches[index].page_faults);
+        if (peak_held(trial, &watches[index]) > 0) {
+            print_figure(index, "peak", peak_held(trial, &watches[index]) / (1024 * 1024));
+        }
+    }
+    close(speaker->output);
+}
+
+/* When a server or its client fails, the other would wait for it, and is stopped. */
 static void finish_trials(void) {
     for (size_t left = trial_count; left > 0; left--) {
-        const struct trial *ended = await_trial(trials, trial_count);
-        if (ended->contender == &client_contender && !ended->succeeded && ended[-1].process > 0) {
-            kill(ended[-1].process, SIGKILL);
+        const struct trial *ended = await_watched(trials, watches, trial_count);
+        const struct trial *partner = &trials[(size_t)(ended - trials) ^ 1];
+        if (client && !ended->succeeded && partner->process > 0) {
+            kill(partner->process, SIGTERM);
         }
     }
     for (size_t index = 0; index < trial_count; index += client ? 2 : 1) {
-        record(&trials[index], round_of_trial[index]);
+        record(index);
     }
     trial_count = 0;
 }
@@ -184,6 +206,18 @@ static void start_pair(size_t round, int core) {
     const bool rival_leads = round / (contender_count - 1) % 2 != 0;
     start(rival_leads ? rival : 0, round, core);
     start(rival_leads ? 0 : rival, round, core);
+}
+
+static void run_spread(size_t rounds) {
+    int cores[MOST_CORES];
+    const size_t core_count = list_cores(cores);
+    for (size_t run = 0; run < rounds * contender_count;) {
+        show_progress("  %s: run %zu of %zu", workload, run + 1, rounds * contender_count);
+        for (size_t core = 0; core < core_count && run < rounds * contender_count; core++, run++) {
+            start(run % contender_count, run / contender_count, cores[core]);
+        }
+        finish_trials();
+    }
 }
 
 static void run_on_shared_cores(size_t rounds, void (*start_round)(size_t round, int core)) {
@@ -219,6 +253,8 @@ static void run_method(const char *method, size_t rounds) {
         run_on_shared_cores(rounds * (contender_count - 1), start_pair);
     } else if (in_pairs || strcmp(method, "shared") == 0) {
         run_on_shared_cores(rounds, start_all);
+    } else if (strcmp(method, "spread") == 0) {
+        run_spread(rounds);
     } else if (strcmp(method, "alternate") == 0 || strcmp(method, "together") == 0) {
         run_on_whole_machine(rounds, strcmp(method, "alternate") == 0);
     } else {
@@ -232,14 +268,21 @@ int main(int argc, char **argv) {
     if (argc == 3 && strcmp(argv[1], "--prove") == 0) {
         return provides_malloc(strcmp(argv[2], "-") == 0 ? NULL : argv[2]) ? 0 : EXIT_FAILURE;
     }
-    int next = 1;
-    if (next < argc && strcmp(argv[next], "--same-output") == 0) {
-        wants_same_output = true;
-        next++;
+    if (argc == 2 && strcmp(argv[1], "--memory-measure") == 0) {
+        puts(held_is_measurable() ? "held" : "anonymous RSS, since held memory needs root");
+        return 0;
     }
-    if (next + 1 < argc && strcmp(argv[next], "--client") == 0) {
-        client = argv[next + 1];
-        next += 2;
+    int next = 1;
+    for (; next + 1 < argc && argv[next][0] == '-'; next++) {
+        if (strcmp(argv[next], "--same-output") == 0) {
+            wants_same_output = true;
+        } else if (strcmp(argv[next], "--own-figures") == 0) {
+            wants_own_figures = true;
+        } else if (strcmp(argv[next], "--client") == 0) {
+            client = argv[++next];
+        } else {
+            fail(EXIT_USAGE, "there is no option %s", argv[next]);
+        }
     }
     const long rounds = argc - next > 4 ? strtol(argv[next + 2], NULL, 10) : 0;
     if (rounds < 1 || rounds > MOST_ROUNDS) {
@@ -249,9 +292,6 @@ int main(int argc, char **argv) {
     workload = argv[next];
     command = argv + next + 4;
     read_fields(argv[next + 3], 3, take_contender);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    first_round = ((uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000) * 1000000;
     run_method(argv[next + 1], (size_t)rounds);
     return memchr(has_failed, true, sizeof has_failed) ? EXIT_FAILURE : 0;
 }

@@ -7,11 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_ROWS = 2 * MOST_WORKLOADS, MOST_COLUMNS = MOST_ALLOCATORS + 4, CELL_BYTES = 128 };
+enum { MOST_COLUMNS = MOST_ALLOCATORS + 4, CELL_BYTES = 128 };
 
 static char cells[MOST_ROWS][MOST_COLUMNS][CELL_BYTES];
 static int widths[MOST_COLUMNS];
-static int row_count;
+static int line_count;
 static int column_count;
 static int next_column;
 
@@ -24,15 +24,15 @@ static int characters_in(const char *text) {
 }
 
 void add_row(void) {
-    require_room((size_t)row_count, MOST_ROWS, "rows");
-    memset(cells[row_count++], 0, sizeof cells[0]);
+    require_room((size_t)line_count, MOST_ROWS, "rows");
+    memset(cells[line_count++], 0, sizeof cells[0]);
     next_column = 0;
 }
 
 void add_cell(const char *format, ...) {
     require_room((size_t)next_column, MOST_COLUMNS, "columns");
     const int column = next_column++;
-    char *cell = cells[row_count - 1][column];
+    char *cell = cells[line_count - 1][column];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cell, CELL_BYTES, format, arguments);
@@ -53,7 +53,7 @@ static void print_rule(int text_columns) {
 }
 
 void print_table(int text_columns) {
-    for (int row = 0; row < row_count; row++) {
+    for (int row = 0; row < line_count; row++) {
         for (int column = 0; column < column_count; column++) {
             const char *cell = cells[row][column];
             const int padding = widths[column] - characters_in(cell);
@@ -65,8 +65,7 @@ void print_table(int text_columns) {
             print_rule(text_columns);
         }
     }
-    putchar('\n');
-    row_count = 0;
+    line_count = 0;
     column_count = 0;
     memset(widths, 0, sizeof widths);
 }

@@ -3,6 +3,7 @@
 here=$(cd "$(dirname "$0")" && pwd)
 root=$(cd "$here/../.." && pwd)
 build=${BENCH_BUILD:?is not set: run this through bench/run}
+binaries=${BENCH_BINARIES:?}
 folder=${BENCH_FOLDER:?}
 log=$folder/log
 : >"$log"
@@ -29,7 +30,7 @@ measure_choices() {
     title=$1 method=$2 count=${BENCH_ROUNDS:-$3}
     shift 3
     say "$title"
-    "$build/bench/bench_rounds" "$title" "$method" "$count" "$folder/contenders" sh -c "$@" \
+    "$binaries/bench/bench_rounds" "$title" "$method" "$count" "$folder/contenders" sh -c "$@" \
         >>"$folder/results" </dev/null
 }
 
@@ -41,21 +42,22 @@ print_choices() {
     awk -F '\t' '
         NR == FNR { names[++name_count] = $1; next }
         !($1 in rounds) { workloads[++workload_count] = $1 }
-        $3 == names[1] { round[$1, ++rounds[$1]] = $2 }
-        { rounds[$1] += 0; time[$1, $2, $3] = $1 ~ /wall/ ? $4 : $5; peak[$1, $3] += $6 }
+        $4 > rounds[$1] { rounds[$1] = $4 }
+        $2 == ($1 ~ /wall/ ? "wall" : "cpu") { time[$1, $4, $3] = $5 }
+        $2 == "peak" && $5 > peak[$1, $3] { peak[$1, $3] = $5 }
         END {
             for (w = 1; w <= workload_count; w++) for (n = 1; n <= name_count; n++) {
                 workload = workloads[w]; count = rounds[workload]; seconds = relative = 0
                 for (r = 1; r <= count; r++) {
-                    own = time[workload, round[workload, r], names[n]]
-                    ratio = own / time[workload, round[workload, r], names[1]]
+                    own = time[workload, r, names[n]]
+                    ratio = own / time[workload, r, names[1]]
                     if (r == 1 || ratio < least) least = ratio
                     if (r == 1 || ratio > most) most = ratio
                     seconds += own; relative += ratio
                 }
-                printf "| %s | %s | %.3f | %.3f (%.3f to %.3f) | %.0f |\n", n == 1 ? workload : "",
+                printf "| %s | %s | %.3f | %.3f (%.3f to %.3f) | %.1f |\n", n == 1 ? workload : "",
                     names[n], seconds / count, relative / count, least, most,
-                    peak[workload, names[n]] / count / 1048576
+                    peak[workload, names[n]]
             }
         }' "$folder/contenders" "$folder/results"
 }
