@@ -21,7 +21,8 @@ static void finish_observing(void) {
     counter_set(&observed_process, 0);
     if (setting != STATS_OFF)
         statistics_print(setting == STATS_JSON);
-    profile_finish();
+    if (option(OPTION_PROFILE))
+        profile_finish();
 }
 
 static void finish_at_sudden_exit(void) {

@@ -9,8 +9,12 @@
 /* Clear of the numbers that programs and shell scripts choose for themselves. */
 #define KEPT_DESCRIPTOR_FROM 200
 
-/* These are written by a constructor, or in the child of a fork: no other thread uses them then. */
-static void (*exit_hook)(void);
+static void do_nothing_at_exit(void) {}
+
+/* These are written by a constructor, or in the child of a fork: no other thread uses them then.
+ * Every process sets the hook. A first value puts it among the data that the loader has already
+ * written to, which saves a page fault. */
+static void (*exit_hook)(void) = do_nothing_at_exit;
 static struct {
     long descriptor; /* 0 for none. */
     dev_t device;
@@ -19,8 +23,7 @@ static struct {
 
 /* Destructors run after the program's atexit functions, and this priority after the others. */
 __attribute__((destructor(101))) static void call_exit_hook(void) {
-    if (exit_hook != NULL)
-        exit_hook();
+    exit_hook();
 }
 
 void os_on_exit(void (*hook)(void)) {
