@@ -76,8 +76,12 @@ static int check_option(int option, const char *subcommand, const char *word) {
 }
 
 int next_option_among_operands(int argc, char **argv, const struct option *options) {
-    const int option = getopt_long(argc, argv, ":h", options, NULL);
-    return check_option(option, argv[0], argv[optind - 1]);
+    char *const *next = argv + optind;
+    while (*next && ((*next)[0] != '-' || (*next)[1] == '\0')) {
+        next++;
+    }
+    const char *word = *next;
+    return check_option(getopt_long(argc, argv, ":h", options, NULL), argv[0], word);
 }
 
 int next_option(int argc, char **argv, const struct option *options) {

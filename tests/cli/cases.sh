@@ -78,6 +78,8 @@ stats 1 2|needs the id of one process
 stats redis|id of one process.*not 'redis'
 stats 0|not '0'
 stats 1 --fast|no option '--fast'
+stats -json 1|no option '-json'
+profile 1 - -peak|no option '-peak'
 profile 1|and a file
 compare --settings RETAIN=2M -- true|--settings needs a list
 compare --settings SHALE_HARDEN -- true|--settings needs a list
