@@ -112,7 +112,7 @@ static void complain_of_profile(const char *path, int error) {
 static void complain_of_peak(const char *path, int error) {
     struct message message;
     begin_complaint(&message, path, error);
-    message_add(&message, "; choose a folder that this process can write, or use: shale profile ");
+    message_add(&message, "; choose a folder that this process owns, or use: shale profile ");
     message_add_number(&message, os_process_id(), 10);
     message_add(&message, " FILE");
     message_print(&message);
