@@ -1,1 +1,0 @@
-#include "api/front_end.h"
