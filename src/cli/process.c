@@ -15,6 +15,10 @@
 /* No page is smaller, so a piece is either wholly readable or not at all. */
 enum { PIECE_SIZE = 4096, KEPT_PIECES = 64 };
 
+/* Real records take memory, and each is read only a few times. Made-up ones could go on for hours,
+ * through address space that costs the process nothing. */
+enum { READS_OF_EACH_PIECE = 16, SPARE_READS = 16384 };
+
 /* PF_EXITING, among the flags in a thread's stat file. It stays set in a zombie. */
 enum { THREAD_IS_ENDING = 4 };
 
@@ -29,14 +33,16 @@ bool process_read(const struct process *process, uintptr_t address, void *to, si
 }
 
 /* Shale runs only on little-endian processors. */
-static bool read_number(void *process, const void *pointer, size_t size, uint64_t *number) {
+static bool read_number(void *source, const void *pointer, size_t size, uint64_t *number) {
+    struct process *const process = source;
     const uintptr_t address = (uintptr_t)pointer;
     const uintptr_t start = round_down(address, PIECE_SIZE);
     struct piece *const piece = &pieces[address / PIECE_SIZE % KEPT_PIECES];
-    if (start == 0 || address % size != 0) {
+    if (start == 0 || address % size != 0 || process->reads_left == 0) {
         return false;
     }
     if (piece->address != start) {
+        process->reads_left--;
         piece->address = process_read(process, start, piece->bytes, PIECE_SIZE) ? start : 0;
     }
     *number = 0;
@@ -134,6 +140,19 @@ void process_find(struct process *process, const char *id) {
     free(folder);
 }
 
+/* A thread's name cannot pose as a line of this file, which escapes its newlines. */
+static size_t pieces_in_use(const struct process *process) {
+    static const char *const lines[] = {"\nVmRSS:", "\nVmSwap:"};
+    char *status = process_text(process, "status");
+    size_t kib = 0;
+    for (size_t index = 0; index < sizeof lines / sizeof *lines; index++) {
+        const char *line = strstr(status, lines[index]);
+        kib += line ? strtoul(line + strlen(lines[index]), NULL, 10) : 0;
+    }
+    free(status);
+    return kib * KIB / PIECE_SIZE;
+}
+
 bool process_attach(struct process *process) {
     if (process->thread >= 0) {
         close(process->thread);
@@ -144,6 +163,7 @@ bool process_attach(struct process *process) {
     process->thread = open_running_thread(process);
     process->memory = openat(process->thread, "mem", O_RDONLY | O_CLOEXEC);
     const bool refused = process->memory < 0 && (errno == EACCES || errno == EPERM);
+    process->reads_left = READS_OF_EACH_PIECE * pieces_in_use(process) + SPARE_READS;
     if (process_has_ended(process)) {
         return false;
     }

@@ -13,6 +13,7 @@ struct process {
     int thread; /* The folder of a thread that runs: the first thread's is empty once it ends. */
     int memory;
     struct reader reader; /* Keeps what it has read until the next process_attach. */
+    size_t reads_left;    /* For the reader, which then fails. */
 };
 
 /* Takes the id as the user gave it. Exits if it is none, or there is no such process. */

@@ -1,9 +1,10 @@
-/* Usage: forged none|version|dangling|SEED
+/* Usage: forged none|version|dangling|vast|SEED
  * Has Shale's note but no heap: its anchor is of another version, or leads nowhere, or to records
- * full of noise. Prints its id, and waits for the end of its input. */
+ * that take no memory, or that are full of noise. Answers each byte of its input with its id. */
 #include "observe/anchor.h"
 #include "test.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 static struct anchor forged_anchor = {.identity = ANCHOR_IDENTITY};
@@ -44,6 +45,14 @@ static void forge_records(unsigned seed) {
         memcpy((char *)&forged_anchor.heap + offset, &records, sizeof(void *));
 }
 
+static void forge_vast_pool(struct pool *pool) {
+    char *const zeroes = mmap(NULL, 16384 * MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(zeroes != MAP_FAILED);
+    pool->count = MIB;
+    for (size_t chunk = 0; chunk < POOL_CHUNKS; chunk++)
+        pool->chunks[chunk] = zeroes;
+}
+
 int main(int argc, char **argv) {
     REQUIRE(argc == 2);
     if (strcmp(argv[1], "none") == 0)
@@ -52,6 +61,8 @@ int main(int argc, char **argv) {
         strcpy(forged_anchor.identity.version, "9.8.7\033[2J");
     else if (strcmp(argv[1], "dangling") != 0)
         forge_records((unsigned)strtoul(argv[1], NULL, 10));
+    if (strcmp(argv[1], "vast") == 0)
+        forge_vast_pool(&((struct profile_records *)noise)->sites);
     while (getchar() != EOF)
         dprintf(STDOUT_FILENO, "%d\n", getpid());
     return 0;
