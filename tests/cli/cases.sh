@@ -146,10 +146,21 @@ case_run_sets_the_settings() {
     done
     expect 0 "$shale" run -- env
     ! grep -q '^SHALE_' out || fail "a setting was made unasked"
+}
+
+case_run_says_when_the_limit_first_refuses() {
     expect 0 "$shale" run --limit=32M -- "$subject" 64
     is out refused
-    expect 0 "$shale" run --limit=256M -- "$subject" 64
-    is out shale
+    has err '^shale: SHALE_LIMIT refused a request for 67108865 bytes: .* limit is 32768 KiB$'
+    [ "$(wc -l <err)" -eq 1 ] || fail "the second refusal was announced too"
+    expect 0 env SHALE_LIMIT=32M "$shale" run -- "$subject" 64
+    is out refused
+    is err ''
+    for limit in 256M max 100%; do
+        expect 0 "$shale" run --limit=$limit -- "$subject" 64
+        is out shale
+        is err ''
+    done
 }
 
 case_warns_of_static_programs() {

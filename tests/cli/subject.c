@@ -11,7 +11,10 @@ int main(int argc, char **argv) {
     bool (*owns)(const void *) = (bool (*)(const void *))dlsym(RTLD_DEFAULT, "shale_owns");
     const size_t amount = argc > 1 ? strtoul(argv[1], NULL, 10) : 0;
     Dl_info library;
-    void *block = malloc((amount << 20) + 1);
+    void *block = NULL;
+    for (int attempt = 0; attempt < 2 && !block; attempt++) {
+        block = malloc((amount << 20) + 1);
+    }
     if (!block || !dladdr(dlsym(RTLD_DEFAULT, "malloc"), &library)) {
         puts("refused");
     } else if (owns && owns(block)) {

@@ -26,7 +26,15 @@ limit_is() {
     json_has ".limit_bytes == $2 * $mib" json.txt
 }
 
-mkdir proc sys
+# A reader of these pipes would wait for ever.
+mkdir -p proc/self sys
+mkfifo proc/meminfo proc/self/cgroup
+run_with SHALE_LIMIT=1G SHALE_RETAIN=8M timeout 20 "$subject" serve </dev/null ||
+    fail "a size was read from a file"
+rm proc/meminfo proc/self/cgroup
+limit_is max 0
+! grep ignoring errors.txt || fail "max is a limit"
+
 limit_is 50% 0
 has '^shale: ignoring SHALE_LIMIT=50%: neither /proc nor /sys says' errors.txt
 

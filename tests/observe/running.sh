@@ -123,6 +123,21 @@ growth)
     done
     same "$(echo heap*)" "heap heap.peak"
     ;;
+peak)
+    start env SHALE_PROFILE=heap "$subject" serve
+    ln heap.peak first
+    cp heap.peak copy
+    # Small blocks are sampled, and large ones counted.
+    order small
+    for step in $(seq 0 40); do
+        awk -v true=$(((32 + 8 * step) * mib)) 'NR == 1 { exit $4 < 0.9 * true || $4 > 1.1 * true }' \
+            heap.peak || fail "step $step left: $(head -n 1 heap.peak)"
+        has '\[stack\]$' heap.peak
+        order large
+    done
+    cmp first copy || fail "the file was written in place, where a signal could cut it short"
+    stop KILL
+    ;;
 orphan)
     start env SHALE_PROFILE=heap "$subject" orphan
     order large
@@ -173,9 +188,11 @@ refusals)
     start "$subject" version
     refused 'another version of Shale \(9\.8\.7\) than' "$shale" stats "$process"
     stop
-    start "$subject" dangling
-    refused 'cannot be read' "$shale" stats "$process"
-    stop
+    for damage in dangling vast; do
+        start "$subject" $damage
+        refused 'cannot be read' "$shale" stats "$process"
+        stop
+    done
     for seed in $(seq 10); do
         start "$subject" "$seed"
         "$shale" stats "$process" >report.txt
@@ -199,6 +216,9 @@ server)
     "$shale" profile "$process" after
     read_profile after inuse_space before
     totals "$grown"
+    # Go's pprof cannot name the functions of a stripped program.
+    google-pprof --text --show_bytes --base=before "$subject" after >top.txt 2>pprof.txt
+    holds debugCommand "$grown" cumulative
     same "$(ask flushall sync)" OK
     [ "$(live_bytes)" -lt $((before + grown / 10)) ] || fail "the heap did not shrink"
     stop KILL
