@@ -1,35 +1,33 @@
 # shellcheck shell=sh
-# Shared by the suites that make builds of their own. Sourced with the scratch folder in $1.
+# Shared by the suites that make builds of their own. A script that sources this takes a scratch
+# folder, and then either --list or the one step to run. CTest runs the listed steps in order.
 # shellcheck disable=SC2034 # The suites use these.
 {
+    wanted_step=${2:?Usage: $0 SCRATCH-FOLDER --list|STEP}
     here=$(cd "$(dirname "$0")" && pwd)
     root=$(cd "$here/../.." && pwd)
-    scratch=$(mkdir -p "${1:?Usage: run SCRATCH-FOLDER}" && cd "$1" && pwd)
+    scratch=$(mkdir -p "$1" && cd "$1" && pwd)
+    native=${TEST_BUILD:-$root/build}
     jobs=${JOBS:-2}
 }
-passed=0
-failed=0
 
 # Usage: step DESCRIPTION COMMAND...
-# Runs the command under `set -e`, which a condition would suspend, and shows its output if it fails.
 step() {
-    description=$1
-    shift
-    set +e
-    (
+    if [ "$wanted_step" = --list ]; then
+        echo "$1"
+    elif [ "$wanted_step" = "$1" ]; then
+        shift
         set -ex
         "$@"
-    ) >"$scratch/step.log" 2>&1
-    status=$?
-    set -e
-    if [ "$status" -eq 0 ]; then
-        passed=$((passed + 1))
-        echo "ok    $description"
-    else
-        failed=$((failed + 1))
-        echo "FAIL  $description"
-        tail -n 25 "$scratch/step.log" | sed 's/^/      /'
+        exit
     fi
+}
+
+# A step that only `tests/run --full` runs.
+full_step() {
+    description="full: $1"
+    shift
+    step "$description" "$@"
 }
 
 # Usage: fails_with TEXT COMMAND...
@@ -52,7 +50,7 @@ lacks() {
     [ "$found" -eq 1 ]
 }
 
+# Comes after the last step.
 finish() {
-    echo "$passed passed, $failed failed"
-    [ "$failed" -eq 0 ]
+    [ "$wanted_step" = --list ] || { echo "There is no step '$wanted_step'." >&2 && exit 2; }
 }
