@@ -211,6 +211,10 @@ function(shale_llvm_declare_object)
   set(CMAKE_MSVC_RUNTIME_CHECKS "")
   add_subdirectory("${CMAKE_CURRENT_FUNCTION_LIST_DIR}/.." "${CMAKE_BINARY_DIR}/shale"
     EXCLUDE_FROM_ALL)
+  get_directory_property(refusal DIRECTORY "${CMAKE_BINARY_DIR}/shale" DEFINITION shale_refusal)
+  if(refusal)
+    message(FATAL_ERROR "${refusal}")
+  endif()
 endfunction()
 
 # Clang hands these to the next stage of a bootstrap, where a BOOTSTRAP_ variable overrides them.

@@ -1,14 +1,16 @@
-# Stops on a target that Shale does not support, and finds what the C library needs linked with it.
+# Refuses a target that Shale does not support, and finds what the C library needs linked with it.
 include(CheckCSourceCompiles)
 include(CheckFunctionExists)
 include(CheckIncludeFile)
 
-function(shale_refuse_target reason)
-  message(FATAL_ERROR "Shale does not support this target: ${reason}. "
-    "It supports Linux on x86-64 and AArch64, and Windows on x86-64.")
-endfunction()
+macro(shale_refuse_target reason)
+  set(shale_refusal "Shale does not support this target: ${reason}." PARENT_SCOPE)
+  return()
+endmacro()
 
+# Sets shale_refusal to the reason, or to nothing if the target is supported.
 function(shale_check_target)
+  set(shale_refusal "" PARENT_SCOPE)
   if(NOT CMAKE_SYSTEM_NAME MATCHES "^(Linux|Windows)$")
     shale_refuse_target("the system is ${CMAKE_SYSTEM_NAME}")
   endif()
@@ -20,7 +22,9 @@ function(shale_check_target)
   set(CMAKE_REQUIRED_QUIET ON)
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   check_c_source_compiles([[
-    #if defined(__x86_64__) || defined(_M_X64) || (defined(__AARCH64EL__) && defined(__linux__))
+    #if defined(_M_ARM64EC) || defined(__arm64ec__)
+    #error "ARM64EC only passes for x86-64"
+    #elif defined(__x86_64__) || defined(_M_X64) || (defined(__AARCH64EL__) && defined(__linux__))
     extern int supported;
     #else
     #error "unsupported processor"
@@ -60,7 +64,16 @@ function(shale_check_checkers)
   endif()
 endfunction()
 
+# A parent project goes on without Shale's targets, and fails only if it insists on one.
 shale_check_target()
+if(shale_refusal)
+  string(APPEND shale_refusal " It supports Linux on x86-64 and AArch64, and Windows on x86-64.")
+  if(shale_is_top_level)
+    message(FATAL_ERROR "${shale_refusal}")
+  endif()
+  message(STATUS "${shale_refusal} The shale:: targets are left out.")
+  return()
+endif()
 if(SHALE_CHECKERS)
   shale_check_checkers()
 endif()

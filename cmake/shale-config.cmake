@@ -1,4 +1,4 @@
-# Read by find_package(shale). Gives shale::shale, shale::override and, on Linux, shale::shared.
+# Read by find_package(shale). Gives shale::shale, shale::override and shale::shared.
 # Each of those names may also be asked for as a component.
 include("${CMAKE_CURRENT_LIST_DIR}/shale-targets.cmake")
 
