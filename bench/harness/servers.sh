@@ -60,7 +60,7 @@ run_postgres() {
     fi
     all_take_effect "$@" "$server" --version || return 0
     "$@" "${server%/*}/initdb" -N -U postgres -A trust new >>"$log" 2>&1 || die "initdb failed"
-    write_traffic 3 "SELECT sum(length(note)) FROM (SELECT repeat('x', 200 + n % 500) AS note \
+    write_traffic 3 "SELECT sum(length(note)) FROM (SELECT repeat('0123456789', 20 + n % 50) AS note \
 FROM generate_series(1, 120000) n ORDER BY n * 7919 % 100003, note) sorted" \
         "SELECT count(*) FROM pg_class WHERE relname LIKE 'pg_a%'"
     # shellcheck disable=SC2016 # The measured shell expands its own script.

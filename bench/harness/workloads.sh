@@ -90,7 +90,16 @@ measure() {
     set -- "$workload" "$method" "$count" "$scratch/field" "$@"
     [ -z "$client" ] || set -- --client "$client" "$@"
     [ -z "$options" ] || set -- "$options" "$@"
-    "$programs/bench_rounds" "$@" >>"$scratch/measured" </dev/null || failed="$failed $workload"
+    "$programs/bench_rounds" "$@" >>"$scratch/measured" </dev/null || note_failure
+}
+
+# That a peer cannot run a workload which Shale can is a result, and no fault of the run.
+note_failure() {
+    losers=$(awk -F '\t' '$2 == "failed" { print $3 }' "$scratch/measured" | xargs)
+    case " $losers" in
+    ' ' | *' shale'* | *' control'*) failed="$failed $workload" ;;
+    *) echo "- $workload failed on: $losers." >>"$scratch/notes" ;;
+    esac
 }
 
 # The same, for a command that prints its own figures.
@@ -138,21 +147,27 @@ run_scenario() {
     set -- "$programs/bench_$group" "$workload"
     case $workload in
     freed-* | survivors | shrunk-records) measure_own together 1 "$@" ;;
-    heap-4g) ! has_gigabytes 5 || measure_own alternate 1 "$@" ;;
-    threads-* | holes-* | mappings-* | evict-*) measure_own alternate 1 "$@" ;;
+    heap-4g | holes-* | mappings-*) measure_large "$@" ;;
+    threads-*) measure_own alternate 1 "$@" ;;
     heap-100m | sleepers-*) measure_own "$sharing" 2 "$@" ;;
     *) measure_own spread 1 "$@" ;;
     esac
 }
 
-has_gigabytes() {
-    [ "$(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo)" -ge $(($1 * 1048576)) ] ||
-        { skip "$workload" "it needs $1 GiB of free memory" && return 1; }
+# measure_large COMMAND...: a run may take 5 GiB, so each core gets one only if they all fit.
+measure_large() {
+    fitting=$(awk '$1 == "MemAvailable:" { print int($2 / 1048576 / 5) }' /proc/meminfo)
+    if [ "$fitting" -eq 0 ]; then
+        skip "$workload" "it needs 5 GiB of free memory"
+    elif [ "$fitting" -lt "$(nproc)" ]; then
+        measure_own alternate 1 "$@"
+    else
+        measure_own spread 1 "$@"
+    fi
 }
 
 run_latency() {
-    at_once=$(($(nproc) < 8 ? $(nproc) : 8))
-    ! has_gigabytes $((5 * at_once)) || measure_own spread 1 "$programs/bench_latency"
+    measure_large "$programs/bench_latency"
 }
 
 run_startup() {
@@ -171,7 +186,7 @@ run_instructions() {
         if LD_PRELOAD=${library#-} valgrind --tool=none "$programs/bench_startup"; then
             printf '%s\t%s\t%s\n' "$name" "$library" "$setting"
         else
-            echo "- Skipped instructions on $name: it cannot start under valgrind." >>"$scratch/skipped"
+            echo "- Skipped instructions on $name: it cannot start under valgrind." >>"$scratch/notes"
         fi
     done <"$scratch/field" >"$scratch/narrowed" 2>>"$log"
     mv "$scratch/narrowed" "$scratch/field"

@@ -11,8 +11,8 @@
 enum { DRAWS = 4096, MOST_BLOCKS = 1024, FEWEST_BLOCKS = 8, MOST_LIVE_BYTES = 32 << 20 };
 enum { BATCHES = 2, ALIGNMENT = 64 };
 
-#define WARM_UP_SECONDS 0.02
-#define TIMED_SECONDS 0.06
+#define WARM_UP_SECONDS 0.015
+#define TIMED_SECONDS 0.04
 
 /* Drawn beforehand, so that the loops time little but the allocator. */
 static uint32_t sizes[DRAWS];
