@@ -9,7 +9,8 @@
 /* Whether new blocks are Shale's. Set at most once, before the code that reads it can run. */
 static bool crt_overridden;
 
-/* Whether this module's realloc may leave a small block's slack as it is: see size.h. Likewise. */
+/* Whether this module's realloc may leave a small block's slack as it is: see size.h. Never under a
+ * mode. Set likewise. */
 static bool crt_slack_is_unseen;
 
 bool crt_start(void *module) {
@@ -18,7 +19,7 @@ bool crt_start(void *module) {
         return false;
     crt_overridden = crt_take_over();
     if (crt_overridden) {
-        crt_slack_is_unseen = !crt_may_call_recalloc(module);
+        crt_slack_is_unseen = !any_mode_is_on() && !crt_may_call_recalloc(module);
     } else {
         counter_set(&option_values[OPTION_DISABLE], 1);
         static const char line[] = "shale: cannot redirect the CRT's heap, so it stays in use\n";
@@ -53,18 +54,17 @@ NOINLINE void *crt_try_allocate(size_t size, bool zeroed) {
     return block;
 }
 
-/* The commonest realloc, of a small block that still fits well, needs only its slack cleared. */
-static bool crt_keep_small_block(void *block, size_t size) {
-    const size_t usable = class_size(class_of_address(block));
-    if (size > usable || size <= usable / 2 || any_mode_is_on())
-        return false;
-    memset((char *)block + size, 0, usable - size);
-    return true;
+/* The commonest realloc is of a small block that still fits well. Class 0 has no size. */
+ALWAYS_INLINE bool crt_fits_well(size_t size, size_t size_class) {
+    return size <= class_size(size_class) && size > class_size(size_class) / 2;
 }
 
 NOINLINE void *crt_try_reallocate(void *block, size_t size) {
-    if (crt_keep_small_block(block, size))
+    const size_t size_class = class_of_address(block);
+    if (crt_fits_well(size, size_class) && !any_mode_is_on()) {
+        memset((char *)block + size, 0, class_size(size_class) - size);
         return block;
+    }
     const uint32_t record = msize_forget(block);
     void *const resized = heap_reallocate(block, size);
     if (resized != NULL)
@@ -150,11 +150,17 @@ static NOINLINE void *crt_realloc_slowly(void *block, size_t size) {
     return resized;
 }
 
+static NOINLINE void *crt_move_small_block(void *block, size_t size) {
+    void *const moved = heap_reallocate(block, size);
+    return LIKELY(moved != NULL) ? moved : crt_realloc_slowly(block, size);
+}
+
 void *realloc(void *block, size_t size) {
-    if (LIKELY(crt_slack_is_unseen && size - 1 < SMALL_MAX && class_of_address(block) != 0)) {
-        void *const resized = heap_reallocate(block, size);
-        if (LIKELY(resized != NULL))
-            return resized;
-    }
-    return crt_realloc_slowly(block, size);
+    const size_t size_class = class_of_address(block);
+    if (UNLIKELY(!crt_slack_is_unseen))
+        return crt_realloc_slowly(block, size);
+    if (LIKELY(crt_fits_well(size, size_class)))
+        return block;
+    return size_class != 0 && size - 1 < SMALL_MAX ? crt_move_small_block(block, size)
+                                                   : crt_realloc_slowly(block, size);
 }

@@ -48,13 +48,15 @@ typedef void *heap_reallocate_function(void *heap, windows_dword flags, void *bl
 typedef int heap_validate_function(void *heap, windows_dword flags, const void *block);
 typedef void *heap_allocate_function(void *heap, windows_dword flags, size_t size);
 
-static int hook_free(void *heap, windows_dword flags, void *block) {
-    if (cache_push(fast_cache_get(), block))
-        return 1;
+static NOINLINE int hook_free_slowly(void *heap, windows_dword flags, void *block) {
     if (!crt_owns(block))
         return ((heap_free_function *)hook_originals[HOOK_FREE])(heap, flags, block);
     crt_release(block);
     return 1;
+}
+
+static int hook_free(void *heap, windows_dword flags, void *block) {
+    return LIKELY(cache_push(fast_cache_get(), block)) ? 1 : hook_free_slowly(heap, flags, block);
 }
 
 static size_t hook_size(void *heap, windows_dword flags, const void *block) {

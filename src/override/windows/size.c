@@ -4,6 +4,7 @@
 
 #include "api/allocate.h"
 #include "core/large.h"
+#include "modes/mode.h"
 
 #define SLACK_MARK ((uint32_t)1 << 29)
 
@@ -31,7 +32,10 @@ bool msize_record(void *block, size_t size) {
 }
 
 void msize_settle(void *block, size_t size) {
-    if (!msize_record(block, size))
+    const size_t size_class = class_of_address(block);
+    if (LIKELY(size_class != 0) && !any_mode_is_on())
+        memset((char *)block + size, 0, class_size(size_class) - size);
+    else if (!msize_record(block, size))
         memset((char *)block + size, 0, heap_usable_size(block) - size);
 }
 
