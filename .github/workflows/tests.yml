@@ -62,5 +62,4 @@ jobs:
       - name: Benchmark
         if: matrix.toolset == 'v143'
         run: |
-          bench/windows/run -DCMAKE_MSVC_RUNTIME_LIBRARY="$RUNTIME" | tee bench.log
-          { echo '```'; cat bench.log; echo '```'; } >>"$GITHUB_STEP_SUMMARY"
+          bench/windows/run -DCMAKE_MSVC_RUNTIME_LIBRARY="$RUNTIME" | tee -a "$GITHUB_STEP_SUMMARY"
