@@ -1,0 +1,244 @@
+/* shale.exe and shale.dll, on programs that were not linked with Shale. It runs in their folder. */
+#include "support.h"
+
+#include "os/windows/image.h"
+#include "override/windows/inject.h"
+
+#include <winternl.h>
+
+struct outcome {
+    PROCESS_INFORMATION process;
+    DWORD status;
+    char output[4096];
+    char errors[16384];
+};
+
+static void inheritable_pipe(HANDLE *ours, HANDLE *theirs, bool they_read) {
+    REQUIRE(CreatePipe(they_read ? theirs : ours, they_read ? ours : theirs, NULL, 65536));
+    REQUIRE(SetHandleInformation(*theirs, HANDLE_FLAG_INHERIT, HANDLE_FLAG_INHERIT));
+}
+
+static void read_to_end(HANDLE pipe, char *text, size_t size) {
+    size_t length = 0;
+    char letter = 0;
+    for (DWORD got = 0; ReadFile(pipe, &letter, 1, &got, NULL) && got == 1;) {
+        if (letter != '\r' && length + 1 < size)
+            text[length++] = letter;
+    }
+    text[length] = '\0';
+    CloseHandle(pipe);
+    (void)fputs(text, stdout);
+}
+
+/* Gives the command "abCD" as input, and reads until its pipes close. A command that interrupts
+ * its console gets one of its own. */
+static struct outcome *start(const wchar_t *command) {
+    static struct outcome outcome;
+    STARTUPINFOW start = {.cb = sizeof start, .dwFlags = STARTF_USESTDHANDLES};
+    HANDLE input, output, errors;
+    inheritable_pipe(&input, &start.hStdInput, true);
+    inheritable_pipe(&output, &start.hStdOutput, false);
+    inheritable_pipe(&errors, &start.hStdError, false);
+    DWORD written = 0;
+    REQUIRE(WriteFile(input, "abCD", 4, &written, NULL) && CloseHandle(input));
+    const DWORD flags = wcsstr(command, L"interrupt") ? CREATE_NO_WINDOW : 0;
+    wchar_t *const line = _wcsdup(command);
+    REQUIRE(
+        CreateProcessW(NULL, line, NULL, NULL, TRUE, flags, NULL, NULL, &start, &outcome.process));
+    free(line);
+    CloseHandle(start.hStdInput);
+    CloseHandle(start.hStdOutput);
+    CloseHandle(start.hStdError);
+    read_to_end(output, outcome.output, sizeof outcome.output);
+    read_to_end(errors, outcome.errors, sizeof outcome.errors);
+    return &outcome;
+}
+
+static const struct outcome *run(const wchar_t *command) {
+    struct outcome *const outcome = start(command);
+    REQUIRE(WaitForSingleObject(outcome->process.hProcess, INFINITE) == WAIT_OBJECT_0);
+    REQUIRE(GetExitCodeProcess(outcome->process.hProcess, &outcome->status));
+    printf("[status %lu]\n", outcome->status);
+    return outcome;
+}
+
+static bool gives(const wchar_t *command, DWORD status, const char *output, const char *errors) {
+    const struct outcome *const outcome = run(command);
+    return outcome->status == status && strcmp(outcome->output, output) == 0 &&
+           strcmp(outcome->errors, errors) == 0;
+}
+
+static bool complains(const wchar_t *command, DWORD status, const char *words) {
+    const struct outcome *const outcome = run(command);
+    return outcome->status == status && outcome->output[0] == '\0' &&
+           strstr(outcome->errors, words) != NULL;
+}
+
+static int reports_in(const struct outcome *outcome) {
+    int count = 0;
+    for (const char *text = outcome->errors; (text = strstr(text, "shale: heap of")); text++)
+        count++;
+    return count;
+}
+
+TEST(the_dll_is_in_place_before_the_programs_dlls_start) {
+    assert_true(gives(L"guest heap", 0, "system system\n", ""));
+    assert_true(gives(L"shale run -- guest heap", 0, "shale shale\n", ""));
+    assert_true(gives(L"shale run shale run guest heap", 0, "shale shale\n", ""));
+}
+
+TEST(children_and_theirs_get_it_too) {
+    assert_true(
+        gives(L"shale run guest children", 0, "shale shale\nshale shale\nshale shale\n", ""));
+}
+
+TEST(a_program_can_load_it_late_and_its_children_are_left_alone) {
+    assert_true(gives(L"guest late", 0, "system shale\nsystem system\n", ""));
+}
+
+TEST(linking_it_is_enough) {
+    /* The linker decides which of the two DLLs starts first. */
+    assert_non_null(strstr(run(L"guest_shared heap")->output, " shale\n"));
+}
+
+TEST(the_programs_modules_may_free_to_the_system_heap) {
+    assert_true(gives(L"shale run guest mixed", 0, "shale\n", ""));
+}
+
+TEST(the_command_line_and_the_status_pass_unchanged) {
+    assert_true(gives(
+        L"\"shale\"  \"run\" --limit \"1 G\"\t--  guest line  \"a  b\" \"\" "
+        L"c\\\\\\\"d * %PATH% \u00e9\u4e16 --stats \"open",
+        0xC0DE0123, "guest line  \"a  b\" \"\" c\\\\\\\"d * %PATH% <e9><4e16> --stats \"open", ""));
+}
+
+TEST(the_standard_handles_pass_unchanged) {
+    assert_true(gives(L"shale run guest copy", 0, "ab", "CD"));
+}
+
+TEST(the_program_decides_about_control_c) {
+    assert_true(gives(L"shale run guest interrupt", 9, "", ""));
+}
+
+TEST(pipes_close_with_the_programs_and_it_dies_with_the_command) {
+    const struct outcome *const outcome = start(L"shale run guest wait");
+    const HANDLE program = OpenProcess(SYNCHRONIZE, FALSE, strtoul(outcome->output, NULL, 10));
+    assert_int_equal(WaitForSingleObject(program, 0), WAIT_TIMEOUT);
+    assert_true(TerminateProcess(outcome->process.hProcess, 1));
+    assert_int_equal(WaitForSingleObject(program, 60000), WAIT_OBJECT_0);
+}
+
+TEST(the_options_take_effect) {
+    assert_int_equal(run(L"shale run guest grab")->status, 0);
+    assert_int_equal(run(L"shale run --limit=32M guest grab")->status, 1);
+    assert_int_equal(run(L"shale run guest overflow")->status, 0);
+    assert_true(complains(L"shale run --harden guest overflow", 3, "overflow"));
+    assert_true(gives(L"shale run --background-purge guest heap", 0, "shale shale\n", ""));
+}
+
+TEST(bad_usage_is_explained) {
+    assert_true(complains(L"shale run --limit lots guest heap", 2, "'lots'"));
+    assert_true(complains(L"shale run --limit", 2, "needs a value"));
+    assert_true(complains(L"shale run --stat guest heap", 2, "no option '--stat'"));
+    assert_true(complains(L"shale run --profile heap guest heap", 2, "no heap profiles"));
+    assert_true(complains(L"shale run --", 2, "needs a command"));
+    assert_true(complains(L"shale run no-such-program", 127, "not found"));
+    assert_true(complains(L"shale run shale.dll", 126, "cannot run shale.dll"));
+}
+
+TEST(the_command_works_from_any_folder_that_has_the_dll) {
+    CreateDirectoryW(L"d\u00e9j\u00e0 \u4e16", NULL);
+    DeleteFileW(L"d\u00e9j\u00e0 \u4e16\\shale.dll");
+    assert_true(CopyFileW(L"shale.exe", L"d\u00e9j\u00e0 \u4e16\\shale.exe", FALSE));
+    const wchar_t *const command = L"\"d\u00e9j\u00e0 \u4e16\\shale.exe\" run guest heap";
+    assert_true(complains(command, 125, "cannot find shale.dll"));
+    assert_true(CopyFileW(L"shale.dll", L"d\u00e9j\u00e0 \u4e16\\shale.dll", FALSE));
+    assert_true(gives(command, 0, "shale shale\n", ""));
+}
+
+TEST(every_way_out_gives_one_report) {
+    static const wchar_t *const starts[] = {L"shale run --stats guest", L"guest_override"};
+    static const wchar_t *const ways[] = {L"return", L"_Exit", L"ExitProcess", L"TerminateProcess"};
+    assert_true(SetEnvironmentVariableA("SHALE_STATS", "1"));
+    for (size_t i = 0; i < COUNT_OF(starts) * COUNT_OF(ways); i++) {
+        wchar_t command[64];
+        (void)swprintf(command, COUNT_OF(command), L"%ls %ls", starts[i / COUNT_OF(ways)],
+                       ways[i % COUNT_OF(ways)]);
+        const struct outcome *const outcome = run(command);
+        assert_true(outcome->status == 7 && reports_in(outcome) == 1);
+    }
+    /* Ending another process is no way out. */
+    assert_non_null(strstr(run(L"guest_override end")->errors, "ended\nshale: heap of"));
+}
+
+#ifdef __MINGW32__
+static bool is_left_alone(const wchar_t *command, const char *warning) {
+    const struct outcome *const outcome = run(command);
+    return outcome->status == 5 && strcmp(outcome->output, "system shale shale\n") == 0 &&
+           strstr(outcome->errors, warning) != NULL && reports_in(outcome) == 1 &&
+           strstr(outcome->errors, "heap of guest.exe") != NULL;
+}
+#endif
+
+TEST(another_crt_is_named_and_its_children_are_served) {
+#ifdef __MINGW32__
+    assert_true(
+        is_left_alone(L"shale run --stats bare_static", "has a static CRT, so Shale cannot"));
+    assert_true(
+        is_left_alone(L"shale run --stats bare_msvcrt", "uses msvcrt.dll, so Shale cannot"));
+    assert_true(is_left_alone(L"shale run --stats bare_debug", "the debug CRT, ucrtbased.dll, so"));
+#endif
+    assert_true(gives(L"shale run bare_host", 5, "system shale shale shale\n",
+                      "shale: warning: bare_host.exe has a static CRT, so Shale serves only its "
+                      "DLLs\n"));
+}
+
+/* Wine here runs no such programs, so the header of a suspended guest is edited to describe one. */
+static bool header_is_refused(size_t field, uint16_t value, const char *words) {
+    char line[] = "guest.exe heap";
+    STARTUPINFOA start = {.cb = sizeof start};
+    PROCESS_INFORMATION child;
+    REQUIRE(
+        CreateProcessA(NULL, line, NULL, NULL, 0, CREATE_SUSPENDED, NULL, NULL, &start, &child));
+    PROCESS_BASIC_INFORMATION basics;
+    char *image = NULL;
+    uint32_t header = 0;
+    DWORD protection = 0;
+    REQUIRE(NtQueryInformationProcess(child.hProcess, 0, &basics, sizeof basics, NULL) == 0);
+    REQUIRE(ReadProcessMemory(child.hProcess, &basics.PebBaseAddress->Reserved3[1], &image,
+                              sizeof image, NULL));
+    REQUIRE(ReadProcessMemory(child.hProcess, image + PE_HEADER_POSITION, &header, 4, NULL));
+    REQUIRE(VirtualProtectEx(child.hProcess, image, 1, PAGE_READWRITE, &protection));
+    REQUIRE(WriteProcessMemory(child.hProcess, image + header + field, &value, 2, NULL));
+    const char *const obstacle = injection_make(child.hProcess, &(struct injection){"none", false});
+    REQUIRE(TerminateProcess(child.hProcess, 0));
+    return obstacle != NULL && strstr(obstacle, words) != NULL;
+}
+
+TEST(other_kinds_of_program_are_not_entered) {
+    assert_true(header_is_refused(offsetof(struct pe_header, magic), 0x10B, "32-bit"));
+    assert_true(header_is_refused(offsetof(struct pe_header, machine), 0xAA64, "processor"));
+    assert_true(
+        header_is_refused(offsetof(struct pe_header, directories.of[PE_DOTNET]), 0x2000, ".NET"));
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_dll_is_in_place_before_the_programs_dlls_start),
+        cmocka_unit_test(children_and_theirs_get_it_too),
+        cmocka_unit_test(a_program_can_load_it_late_and_its_children_are_left_alone),
+        cmocka_unit_test(linking_it_is_enough),
+        cmocka_unit_test(the_programs_modules_may_free_to_the_system_heap),
+        cmocka_unit_test(the_command_line_and_the_status_pass_unchanged),
+        cmocka_unit_test(the_standard_handles_pass_unchanged),
+        cmocka_unit_test(the_program_decides_about_control_c),
+        cmocka_unit_test(pipes_close_with_the_programs_and_it_dies_with_the_command),
+        cmocka_unit_test(the_options_take_effect),
+        cmocka_unit_test(bad_usage_is_explained),
+        cmocka_unit_test(the_command_works_from_any_folder_that_has_the_dll),
+        cmocka_unit_test(every_way_out_gives_one_report),
+        cmocka_unit_test(another_crt_is_named_and_its_children_are_served),
+        cmocka_unit_test(other_kinds_of_program_are_not_entered),
+    };
+    return run_listed_tests(tests, COUNT_OF(tests), argc > 1 ? argv[1] : NULL);
+}
