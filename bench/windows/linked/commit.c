@@ -1,10 +1,10 @@
 /* The memory scenarios with commit in the place of RSS, and one more, "calls", which prints the
  * calls to VirtualAlloc that a GiB of small blocks takes.
  *
- * Commit is the sum of the process's private regions, less the stacks, which Wine commits whole.
+ * Commit is the sum of the process's charged regions, less the stacks, which Wine commits whole.
  * This program supplies the pointers through which a linked allocator calls VirtualAlloc and
  * VirtualFree, so it sees every peak. The CRT's heap calls neither, and is sampled by a thread. */
-#include "../../programs/platform.h"
+#include "charge.h"
 
 static volatile LONG allocation_calls;
 static volatile LONG64 peak_commit;
@@ -22,7 +22,7 @@ static struct memory_figures commit_figures(void) {
     size_t like_wine_stacks = 0;
     for (const char *address = NULL; VirtualQuery(address, &region, sizeof region) != 0;
          address = (const char *)region.BaseAddress + region.RegionSize) {
-        if (region.State == MEM_FREE || region.Type != MEM_PRIVATE)
+        if (!is_charged(&region))
             continue;
         if ((region.Protect & PAGE_GUARD) != 0) {
             stack = region.AllocationBase;

@@ -1,14 +1,14 @@
 /* `watch seconds COMMAND` or `watch commit COMMAND` runs the command, and then prints on stderr its
- * wall time or its peak commit in MiB. That is the sum of its private regions, sampled, which slows
+ * wall time or its peak commit in MiB. That is the sum of its charged regions, sampled, which slows
  * it down. Under `shale run` the command gets Shale as any child does. */
-#include "../../programs/platform.h"
+#include "charge.h"
 
 static size_t commit_of(HANDLE process) {
     size_t total = 0;
     MEMORY_BASIC_INFORMATION region;
     for (const char *address = NULL; VirtualQueryEx(process, address, &region, sizeof region) != 0;
          address = (const char *)region.BaseAddress + region.RegionSize) {
-        if (region.State == MEM_COMMIT && region.Type == MEM_PRIVATE)
+        if (region.State == MEM_COMMIT && is_charged(&region))
             total += region.RegionSize;
     }
     return total;
