@@ -133,7 +133,12 @@ TEST(the_options_take_effect) {
     assert_int_equal(run(L"shale run --limit=32M guest grab")->status, 1);
     assert_int_equal(run(L"shale run guest overflow")->status, 0);
     assert_true(complains(L"shale run --harden guest overflow", 3, "overflow"));
-    assert_true(gives(L"shale run --background-purge guest heap", 0, "shale shale\n", ""));
+}
+
+TEST(the_background_purger_serves_an_idle_program) {
+    assert_true(SetEnvironmentVariableA("SHALE_RETAIN", "1G"));
+    assert_true(gives(L"shale run guest idle 1", 1, "", ""));
+    assert_true(gives(L"shale run --background-purge guest idle 60", 0, "", ""));
 }
 
 TEST(bad_usage_is_explained) {
@@ -234,6 +239,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_program_decides_about_control_c),
         cmocka_unit_test(pipes_close_with_the_programs_and_it_dies_with_the_command),
         cmocka_unit_test(the_options_take_effect),
+        cmocka_unit_test(the_background_purger_serves_an_idle_program),
         cmocka_unit_test(bad_usage_is_explained),
         cmocka_unit_test(the_command_works_from_any_folder_that_has_the_dll),
         cmocka_unit_test(every_way_out_gives_one_report),

@@ -107,6 +107,22 @@ static int overflow(void) {
     return 0;
 }
 
+/* Frees 64 MiB, and then calls nothing. 0 if half of that goes back within the time. */
+static int idle_for(unsigned long seconds) {
+    void *blocks[64];
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        blocks[i] = stamped_new(MIB);
+    const size_t full = usage().committed;
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        stamped_free(blocks[i]);
+    for (unsigned long waits = 10 * seconds; usage().committed > full - 32 * MIB; waits--) {
+        if (waits == 0)
+            return 1;
+        Sleep(100);
+    }
+    return 0;
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -126,6 +142,8 @@ int main(int argc, char **argv) {
             printf(*letter < 0x80 ? "%c" : "<%x>", (unsigned)*letter);
         return (int)0xC0DE0123;
     }
+    if (strcmp(argv[1], "idle") == 0 && argc == 3)
+        return idle_for(strtoul(argv[2], NULL, 10));
     if (strcmp(argv[1], "sleep") == 0)
         Sleep(120000);
     return strcmp(argv[1], "grab") == 0 ? malloc(64 * MIB) == NULL : leave(argv[1]);
