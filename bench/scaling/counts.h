@@ -3,8 +3,12 @@
 #define SCALING_COUNTS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #define SIMULATED_CPUS 96
+#define LINE_SIZE 64
+
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
 #pragma GCC visibility push(hidden)
 
@@ -12,13 +16,20 @@
 int simulated_cpu(void);
 
 void count_operation(void);
-void count_system_call(void);
+void count_load(const volatile void *address);
 
-/* `where` describes the update, for a line that is in no variable of Shale's. */
-void count_update(const volatile void *address, const char *where);
+/* `code` names the store, for a line that is in no variable of Shale's. */
+void count_store(const volatile void *address, const void *code);
 
-/* Returns its argument. */
-bool count_swap(bool succeeded);
+long counted_system_call(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
+                         uintptr_t e, long f);
+
+/* From counting_shale.c. */
+bool is_in_own_cache(const volatile void *address);
+bool is_in_heap(const volatile void *address);
+
+/* From names.c: prints the variables in a cache line, or else the function that `code` is in. */
+void print_name_of_line(uintptr_t line, uintptr_t code);
 
 #pragma GCC visibility pop
 
