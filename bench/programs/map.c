@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 
 enum { DRAWS = 4096, MOST_BLOCKS = 1024, FEWEST_BLOCKS = 8, MOST_LIVE_BYTES = 32 << 20 };
-enum { BATCHES = 2, ALIGNMENT = 64 };
+enum { BATCHES = 2, ALIGNMENT = 64, WARM_UP_PASSES = 8 };
 
 #define WARM_UP_SECONDS 0.015
 #define TIMED_SECONDS 0.04
@@ -136,14 +136,14 @@ static const struct pattern {
     {"handover", hand_over, true, "Freed by another thread"},
 };
 
-/* Returns the nanoseconds for each block. Strides grow until the clock's own cost is lost in them.
- */
-static double run_for(const struct pattern *pattern, double seconds) {
+/* Runs for at least `seconds` and `passes` over the blocks, and returns the nanoseconds for each
+ * block. Strides grow until the clock's own cost is lost in them. */
+static double run_for(const struct pattern *pattern, double seconds, size_t passes) {
     static size_t done;
     const size_t first = done;
     const double start = cpu_seconds();
     double elapsed = 0;
-    for (size_t stride = block_count; elapsed < seconds;) {
+    for (size_t stride = block_count; elapsed < seconds || done - first < passes * block_count;) {
         pattern->run(done, done + stride);
         done += stride;
         const double before = elapsed;
@@ -162,8 +162,9 @@ static void measure_cell(const struct pattern *pattern, size_t least) {
         sizes[index] = (uint32_t)(least + random_below(&random, least));
         slots[index] = (uint16_t)random_below(&random, block_count);
     }
-    run_for(pattern, WARM_UP_SECONDS);
-    printf("%zu %.2f\n", least, run_for(pattern, TIMED_SECONDS));
+    /* The heap's first page faults can take longer than the whole cell. */
+    run_for(pattern, WARM_UP_SECONDS, WARM_UP_PASSES);
+    printf("%zu %.2f\n", least, run_for(pattern, TIMED_SECONDS, 1));
 }
 
 static void measure_row(const struct pattern *pattern) {
