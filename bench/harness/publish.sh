@@ -11,7 +11,7 @@ print_data() {
 
 # fill_in NAME FILE: puts the file between <!-- begin NAME --> and <!-- end NAME --> in the pages.
 fill_in() {
-    for page in "$here"/*.md "$here"/*/*.md; do
+    for page in "$root/README.md" "$here"/*.md "$here"/*/*.md; do
         grep -qxF "<!-- begin $1 -->" "$page" || continue
         grep -qxF "<!-- end $1 -->" "$page" || die "$page lacks the line <!-- end $1 -->"
         rewrite "$page" awk -v name="$1" '
@@ -37,6 +37,22 @@ draw_group() {
     fill_in "$1" "$scratch/section"
 }
 
+# print_ratio GROUP PATTERN LABEL: the last column of the first row that matches.
+print_ratio() {
+    report narrow "$1" "$scratch/order" "$scratch/data" | awk -F ' *[|] *' -v pattern="$2" \
+        -v label="$3" '$0 ~ pattern { gsub(/[*]/, ""); print "| " label " | " $(NF - 1) " |"; exit }'
+}
+
+print_summary() {
+    printf '| Under 1 is a win | Shale ÷ the best peer |\n|---|--:|\n'
+    print_ratio link 'CPU s' "LLD's ThinLTO link: CPU time, one against one"
+    print_ratio link '16 jobs: peak' 'The same with 16 jobs: peak memory'
+    print_ratio servers 'mean.*memory' 'Idle servers: memory, mean'
+    print_ratio real 'mean.*time' 'Real programs: CPU time, one against one, mean'
+    print_ratio real 'mean.*memory' 'The same: peak memory, mean'
+    print_ratio map 'mean.*time' 'Blocks of 16 bytes to 8 MiB: CPU time, mean'
+}
+
 redraw() {
     [ -f "$data" ] || die "there is no $data; a full run writes it"
     print_data >"$scratch/data"
@@ -46,6 +62,8 @@ redraw() {
     sed -n 's/^#/-/p' "$data" >"$scratch/section"
     fill_in machine "$scratch/section"
     for group in $(cut -f 1 "$scratch/catalogue" | uniq); do draw_group "$group"; done
+    print_summary >"$scratch/section"
+    fill_in summary "$scratch/section"
     say "drew bench/README.md and its pictures from bench/results/all.tsv"
 }
 
