@@ -26,7 +26,8 @@ void launch_profile(const char *path) {
 
 void launch(char *const *command, int position) {
     (void)position;
-    preload(find_shale_library());
+    const char *library = find_shale_library();
     warn_if_preload_is_ignored(command[0]);
+    preload(library);
     execute(command);
 }

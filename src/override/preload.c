@@ -9,4 +9,5 @@
 #include "override/linux/libc_statistics.c"
 #include "override/linux/loader_calls.c"
 #include "override/linux/operators.c"
+#include "override/linux/sanitizer.c"
 /* NOLINTEND(bugprone-suspicious-include) */
