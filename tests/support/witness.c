@@ -1,6 +1,6 @@
 /* Preloaded after Shale into real programs. It stops any process whose malloc is not Shale's, and
  * adds the name of every other to the file that TEST_WITNESS_LOG names. A program that defines
- * malloc itself may go on, and its name gets "+malloc". */
+ * malloc itself may go on, with "+malloc" after its name. So may one under Valgrind. */
 #include "allocator.h"
 
 #include <errno.h>
@@ -22,7 +22,8 @@ static bool program_defines_malloc(void) {
 __attribute__((constructor)) static void bear_witness(void) {
     const int error = errno;
     const bool own = program_defines_malloc();
-    if (own)
+    const char *preloads = getenv("LD_PRELOAD");
+    if (own || (preloads != NULL && strstr(preloads, "/vgpreload_") != NULL))
         REQUIRE(dlsym(RTLD_DEFAULT, "shale_version") != NULL);
     else
         prove_allocator();

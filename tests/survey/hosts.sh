@@ -126,7 +126,7 @@ run_heaptrack() { # heaptrack_print
     build_leaker "$TEST_BUILD/shale_override.o" -o linked
     for program in leaker linked; do
         timeout 120 heaptrack -o "$program.trace" "./$program" >log 2>&1
-        heaptrack_print "$program".trace.* | grep -m 1 '^100 calls to allocation functions'
+        heaptrack_print "$program".trace.* | grep -om 1 '^100 calls to allocation functions'
     done
 }
 
