@@ -16,7 +16,7 @@ END
 }
 
 # Both browsers define malloc themselves, and confine their helpers with seccomp.
-run_chromium() { # chromium+malloc
+run_chromium() { # as chromium+malloc
     isolate
     write_page
     /usr/lib/chromium/chromium --headless --disable-gpu --disable-background-networking \
@@ -26,7 +26,7 @@ run_chromium() { # chromium+malloc
     if grep 'shale:' log; then exit 1; fi
 }
 
-run_firefox() { # firefox-esr+malloc
+run_firefox() { # as firefox-esr+malloc
     isolate
     write_page
     mkdir profile
@@ -37,7 +37,7 @@ run_firefox() { # firefox-esr+malloc
 }
 
 # man confines its formatters with seccomp.
-run_man() { # troff, in CI
+run_man() { # as troff, in CI
     {
         echo '.TH WORK 1'
         words 3000 | sed 's/^/.TP\n.B /; s/ x/\nx/'
@@ -47,44 +47,44 @@ run_man() { # troff, in CI
     sha256sum page
 }
 
-run_file() { # file
+run_file() { # as file
     words 1000 | xz >words.xz
     file -z words.xz /usr/bin/[a-f]* | sha256sum
 }
 
-run_bubblewrap() { # bwrap
+run_bubblewrap() { # as bwrap
     words 50000 | bwrap --unshare-all --ro-bind /usr /usr --symlink usr/lib /lib \
         --symlink usr/lib64 /lib64 \
         --ro-bind "$TEST_BUILD" "$TEST_BUILD" sort >sorted
     sha256sum sorted
 }
 
-run_faketime() { # date, in CI
+run_faketime() { # as date, in CI
     faketime '2020-01-01 00:00:00' date +%F
     faketime '2020-01-01 00:00:00' perl -e 'print length("x" x 9e6), " ", 1900 + (gmtime)[5], "\n"'
 }
 
-run_fakeroot() { # faked-sysv
+run_fakeroot() { # as faked-sysv
     mkdir tree
     words 300 | (cd tree && xargs touch)
     fakeroot-sysv sh -ec 'chown -R 7:7 tree; tar --sort=name --mtime=@0 -cf tree.tar tree'
     sha256sum tree.tar
 }
 
-run_eatmydata() { # dd
+run_eatmydata() { # as dd
     words 50000 | eatmydata dd of=copy conv=fsync status=none
     sha256sum copy
 }
 
 # This wrapper opens libc itself with RTLD_DEEPBIND.
-run_nss_wrapper() { # getent
+run_nss_wrapper() { # as getent
     words 2000 | awk '{ print $1 ":x:" NR ":1::/:/bin/sh" }' >passwd
     echo 'all:x:1:' >group
     LD_PRELOAD="libnss_wrapper.so $LD_PRELOAD" NSS_WRAPPER_PASSWD=passwd NSS_WRAPPER_GROUP=group \
         getent passwd 1999 w7919
 }
 
-run_proot() { # proot
+run_proot() { # as proot
     words 50000 >text
     proot -b text:/elsewhere sort -o sorted /elsewhere
     sha256sum sorted
@@ -108,20 +108,20 @@ END
     gcc -g leaker.c "$@"
 }
 
-run_strace() { # strace
+run_strace() { # as strace
     words 50000 >text
     strace -f -k -e trace=openat -o trace sort -o sorted text
     grep -c '"text"' trace
 }
 
-run_valgrind() { # valgrind.bin
+run_valgrind() { # as valgrind.bin
     build_leaker -o leaker
     valgrind --leak-check=full ./leaker 2>log
     grep -o 'definitely lost: .*' log
 }
 
 # With Shale preloaded, and with the override object linked in.
-run_heaptrack() { # heaptrack_print
+run_heaptrack() { # as heaptrack_print
     build_leaker -o leaker
     build_leaker "$TEST_BUILD/shale_override.o" -o linked
     for program in leaker linked; do
@@ -130,7 +130,7 @@ run_heaptrack() { # heaptrack_print
     done
 }
 
-run_gdb() { # gdb
+run_gdb() { # as gdb
     build_leaker -o leaker
     gdb -q -nx -batch -iex 'set debuginfod enabled off' -ex 'break count' -ex run -ex delete \
         -ex 'print list->next->value' -ex 'print count(list)' -ex 'print ((char *)malloc(9)) != 0' \
@@ -138,21 +138,21 @@ run_gdb() { # gdb
     grep -E '^(\$[0-9]|True|shale:)' log
 }
 
-run_qemu_user() { # qemu-user
+run_qemu_user() { # as qemu-user
     words 50000 >text
     ln -s "$(command -v "qemu-$(uname -m)")" qemu-user
     ./qemu-user /usr/bin/sort --parallel=2 -o sorted text
     sha256sum sorted
 }
 
-run_qemu_img() { # qemu-img
+run_qemu_img() { # as qemu-img
     words 500000 >disk
     qemu-img convert -c -f raw -O qcow2 disk disk.qcow2
     qemu-img compare disk disk.qcow2
 }
 
 # The firmware boots a sector that writes "ok" to the debug port and ends the machine.
-run_qemu_system() { # qemu-system-x86_64
+run_qemu_system() { # as qemu-system-x86_64
     printf '\260o\346\351\260k\346\351\260\001\346\364' >disk
     truncate -s 510 disk
     printf '\125\252' >>disk
@@ -161,7 +161,7 @@ run_qemu_system() { # qemu-system-x86_64
         -device isa-debug-exit,iobase=0xf4 -drive file=disk,format=raw || [ $? -eq 3 ]
 }
 
-run_wine() { # wineserver64
+run_wine() { # as wineserver64
     isolate
     export WINEPREFIX="$PWD/prefix" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     wine reg add 'HKCU\Work' /v word /d text >log 2>&1

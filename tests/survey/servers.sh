@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # Quoted variables are the servers'.
 # Servers under a bounded load. Each has a network of its own, so the ports are free.
 
-run_postgresql() { # postgres
+run_postgresql() { # as postgres
     unpack postgresql-15 postgresql-client-15
     isolate
     PATH=$PWD/../unpacked/usr/lib/postgresql/15/bin:$PATH
@@ -20,7 +20,7 @@ run_postgresql() { # postgres
     stop
 }
 
-run_mariadb() { # mariadbd
+run_mariadb() { # as mariadbd
     isolate
     mkdir data
     serve mariadbd --no-defaults --datadir="$PWD/data" --socket=socket --skip-networking \
@@ -40,7 +40,7 @@ fetch_pages() {
     cat got_* | sha256sum
 }
 
-run_nginx() { # nginx
+run_nginx() { # as nginx
     unpack nginx
     isolate
     words 5000 >page
@@ -59,7 +59,7 @@ END
     stop QUIT
 }
 
-run_apache() { # apache2
+run_apache() { # as apache2
     isolate
     words 5000 >page
     for module in mpm_event authz_core filter deflate; do
@@ -73,7 +73,7 @@ run_apache() { # apache2
 }
 
 # HAProxy looks at which allocator it has, and calls mallinfo2 and malloc_trim.
-run_haproxy() { # haproxy
+run_haproxy() { # as haproxy
     unpack haproxy
     isolate
     words 1000 >page
@@ -100,7 +100,7 @@ END
 }
 
 # Varnish links jemalloc, locks memory, and compiles its configuration into a library.
-run_varnish() { # varnishd
+run_varnish() { # as varnishd
     unpack varnish
     isolate
     cat >work.vcl <<'END'
@@ -117,7 +117,7 @@ END
     stop
 }
 
-run_memcached() { # memcached
+run_memcached() { # as memcached
     unpack memcached
     isolate
     serve ../unpacked/usr/bin/memcached -l 127.0.0.1 -p 11211 -t 4 -m 128
@@ -136,7 +136,7 @@ END
 }
 
 # BIND calls jemalloc by its own names, and libc's malloc besides.
-run_bind() { # named
+run_bind() { # as named
     unpack bind9
     isolate
     {
@@ -159,7 +159,7 @@ END
     stop
 }
 
-run_dbus() { # dbus-daemon
+run_dbus() { # as dbus-daemon
     isolate
     export DBUS_SESSION_BUS_ADDRESS=unix:abstract=bus
     serve dbus-daemon --session --nofork --address="$DBUS_SESSION_BUS_ADDRESS"
@@ -172,7 +172,7 @@ run_dbus() { # dbus-daemon
 }
 
 # sshd's network side runs under a seccomp filter that kills it for a call that is not listed.
-run_sshd() { # sshd
+run_sshd() { # as sshd
     unpack openssh-server
     isolate
     for key in host user; do ssh-keygen -q -t ed25519 -N '' -f "$key"; done
@@ -185,13 +185,13 @@ run_sshd() { # sshd
 }
 
 # Samba's database opens its modules with RTLD_DEEPBIND.
-run_ldb() { # ldbadd
+run_ldb() { # as ldbadd
     words 2000 | awk '{ print "dn: cn=" $1 "\ncn: " $1 "\nkind: " $2 "\n" }' >entries.ldif
     ldbadd -H base.ldb entries.ldif
     ldbsearch -H base.ldb '(kind=x7*)' cn | grep '^cn' | sort | sha256sum
 }
 
-run_samba() { # net
+run_samba() { # as net
     isolate
     {
         echo '[global]'

@@ -14,27 +14,27 @@ int main() {
 END
 }
 
-run_gcc() { # lto1
+run_gcc() { # as lto1
     write_cxx
     g++ -O2 -flto -frandom-seed=1 work.cpp -o work
     words 50000 | ./work
     sha256sum work
 }
 
-run_gold() { # ld.gold
+run_gold() { # as ld.gold
     write_cxx
     g++ -fuse-ld=gold -static-libstdc++ -Wl,--threads,--icf=all work.cpp -o work
     words 50000 | ./work
 }
 
 # mold has mimalloc inside.
-run_mold() { # ld.mold+malloc
+run_mold() { # as ld.mold+malloc
     write_cxx
     g++ -fuse-ld=mold -static-libstdc++ work.cpp -o work
     words 50000 | ./work
 }
 
-run_gfortran() { # f951
+run_gfortran() { # as f951
     cat >work.f90 <<'END'
 integer, allocatable :: list(:)
 integer(8) :: total = 0
@@ -50,7 +50,7 @@ END
     ./work
 }
 
-run_cgo() { # cgo_work
+run_cgo() { # as cgo_work
     cat >work.go <<'END'
 package main
 
@@ -80,7 +80,7 @@ END
     ./cgo_work
 }
 
-run_rustc() { # rustc
+run_rustc() { # as rustc
     cat >work.rs <<'END'
 fn main() {
     let work = |seed| (0..50000).map(|i| format!("{}", i * seed)).collect::<Vec<_>>().concat();
@@ -92,7 +92,7 @@ END
     ./work
 }
 
-run_ninja() { # ninja
+run_ninja() { # as ninja
     cat >CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.20)
 project(work NONE)
@@ -105,38 +105,38 @@ END
     cat ./*.made | sha256sum
 }
 
-run_shellcheck() { # shellcheck
+run_shellcheck() { # as shellcheck
     words 300 | sed 's/^/echo $/' | shellcheck -s sh -f gcc - | sha256sum
 }
 
-run_ripgrep() { # rg
+run_ripgrep() { # as rg
     rg -j 4 -c 'size_t\s+\w+' /usr/include/linux | sort | sha256sum
 }
 
-run_ffmpeg() { # ffmpeg
+run_ffmpeg() { # as ffmpeg
     ffmpeg -v error -nostdin -f lavfi -i testsrc=duration=2 -c:v libx264 -threads 4 -bitexact clip.mkv
     ffmpeg -v error -nostdin -i clip.mkv -vf scale=160:120 -f md5 -
 }
 
-run_imagemagick() { # convert
+run_imagemagick() { # as convert
     convert logo: -resize 200% -blur 0x2 -rotate 10 picture.png
     convert picture.png -colors 64 -format '%w %h %#\n' info:
 }
 
-run_ghostscript() { # gs
+run_ghostscript() { # as gs
     words 2000 | groff -Tps >text.ps
     ps2pdf text.ps
     gs -q -dNumRenderingThreads=2 -sDEVICE=pgmraw -r100 -o pages text.pdf
     sha256sum pages
 }
 
-run_graphviz() { # dot
+run_graphviz() { # as dot
     words 150 | awk 'BEGIN { print "digraph {" } { print $1 "->" $2 "->n" NR % 7 } END { print "}" }' |
         dot -Tsvg >graph.svg
     grep -c '<path' graph.svg
 }
 
-run_xsltproc() { # xsltproc
+run_xsltproc() { # as xsltproc
     words 20000 | sed 's|.*|<i>&</i>|; 1s/^/<l>/; $s|$|</l>|' >list.xml
     cat >sort.xsl <<'END'
 <stylesheet version="1.0" xmlns="http://www.w3.org/1999/XSL/Transform">
@@ -147,7 +147,7 @@ END
     sha256sum sorted.xml
 }
 
-run_openssl() { # openssl
+run_openssl() { # as openssl
     openssl req -x509 -newkey rsa:2048 -noenc -subj /CN=test -keyout key -out certificate 2>log
     words 50000 >text
     openssl cms -encrypt -binary -aes256 -in text -out sealed certificate
@@ -156,7 +156,7 @@ run_openssl() { # openssl
 }
 
 # GnuPG locks part of its memory.
-run_gpg() { # gpg
+run_gpg() { # as gpg
     words 50000 >text
     set -- gpg -q --batch --no-autostart --passphrase word --no-symkey-cache
     "$@" -c text 2>log
@@ -164,21 +164,21 @@ run_gpg() { # gpg
     sha256sum text
 }
 
-run_zstd() { # zstd
+run_zstd() { # as zstd
     words 1000000 >text
     zstd -q -T4 -9 --long text
     zstd -dc text.zst | cmp - text
     sha256sum text.zst
 }
 
-run_rsync() { # rsync
+run_rsync() { # as rsync
     rsync -az /usr/include/linux/ copy
     rsync -aci /usr/include/linux/ copy
     diff -r /usr/include/linux copy
     find copy | wc -l
 }
 
-run_rocksdb() { # ldb
+run_rocksdb() { # as ldb
     words 100000 | sed 's/ / ==> /' | ldb --db=base --create_if_missing --write_buffer_size=99999 load
     ldb --db=base compact
     ldb --db=base scan >entries
