@@ -40,9 +40,14 @@ const char help_text[] =
     "  --peak              of its peak so far, not of this moment\n"
 #endif
     "\n"
+#ifdef _WIN32
+    "Exit status: the program's own; 2 bad usage; 125 shale failed; 126 COMMAND cannot be\n"
+    "run; 127 COMMAND not found.\n";
+#else
     "Exit status: the program's own (run); otherwise 0, or 1 if COMMAND failed or PID\n"
     "cannot be read; 2 bad usage; 125 shale failed; 126 COMMAND cannot be run; 127 COMMAND\n"
     "not found.\n";
+#endif
 
 void flush_output(void) {
     if (fflush(stdout) != 0 || ferror(stdout)) {

@@ -40,10 +40,22 @@ static wchar_t *skip_words(wchar_t *line, int count) {
     return line;
 }
 
+/* At a prompt, `npm` finds npm.cmd. CreateProcess adds no extension but .exe. */
+static _Noreturn void fail_to_find(const char *command) {
+    static const char *const extensions[] = {".bat", ".cmd"};
+    for (size_t index = 0; index < sizeof extensions / sizeof *extensions; index++) {
+        if (SearchPathA(NULL, command, extensions[index], 0, NULL, NULL) != 0) {
+            fail(EXIT_NOT_FOUND, "%s is a batch file: give its extension, as in %s%s", command,
+                 command, extensions[index]);
+        }
+    }
+    fail(EXIT_NOT_FOUND, "%s: command not found", command);
+}
+
 static _Noreturn void fail_to_start(const char *command) {
     const DWORD error = GetLastError();
     if (error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND) {
-        fail(EXIT_NOT_FOUND, "%s: command not found", command);
+        fail_to_find(command);
     }
     char reason[256] = "";
     FormatMessageA(FORMAT_MESSAGE_FROM_SYSTEM | FORMAT_MESSAGE_IGNORE_INSERTS |

@@ -151,6 +151,14 @@ TEST(bad_usage_is_explained) {
     assert_true(complains(L"shale run shale.dll", 126, "cannot run shale.dll"));
 }
 
+TEST(a_batch_file_runs_by_its_full_name) {
+    FILE *const script = fopen("script.cmd", "w");
+    assert_true(script && fputs("@guest heap\n@exit /b 4\n", script) >= 0 && fclose(script) == 0);
+    assert_true(gives(L"shale run script.cmd", 4, "shale shale\n", ""));
+    assert_true(complains(L"shale run script", 127, "give its extension, as in script.cmd"));
+    assert_true(complains(L"shale run .\\script", 127, "as in .\\script.cmd"));
+}
+
 TEST(the_command_works_from_any_folder_that_has_the_dll) {
     CreateDirectoryW(L"d\u00e9j\u00e0 \u4e16", NULL);
     DeleteFileW(L"d\u00e9j\u00e0 \u4e16\\shale.dll");
@@ -241,6 +249,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_options_take_effect),
         cmocka_unit_test(the_background_purger_serves_an_idle_program),
         cmocka_unit_test(bad_usage_is_explained),
+        cmocka_unit_test(a_batch_file_runs_by_its_full_name),
         cmocka_unit_test(the_command_works_from_any_folder_that_has_the_dll),
         cmocka_unit_test(every_way_out_gives_one_report),
         cmocka_unit_test(another_crt_is_named_and_its_children_are_served),
