@@ -35,6 +35,11 @@ static NOINLINE void *allocate_by_refill(size_t size) {
 }
 
 NOINLINE void *heap_allocate_slowly(size_t size) {
+    void *const block = size_is_middling(size)
+                            ? cache_pop_middling(fast_cache_get(), class_of_middling_size(size))
+                            : NULL;
+    if (block != NULL)
+        return block;
     return any_mode_is_on() ? allocate_in_mode(size) : allocate_by_refill(size);
 }
 
@@ -65,9 +70,7 @@ static NOINLINE void free_beside_purger(void *block, size_t claimed) {
     background_check();
 }
 
-ALWAYS_INLINE void free_any(void *block, size_t claimed) {
-    if (block == NULL)
-        return;
+static NOINLINE void free_any(void *block, size_t claimed) {
     if (background_is_on())
         free_beside_purger(block, claimed);
     else
@@ -75,11 +78,13 @@ ALWAYS_INLINE void free_any(void *block, size_t claimed) {
 }
 
 NOINLINE void heap_free_slowly(void *block) {
-    free_any(block, ANY_SIZE);
+    if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+        free_any(block, ANY_SIZE);
 }
 
 NOINLINE void heap_free_sized_slowly(void *block, size_t size) {
-    free_any(block, smaller(size, ANY_SIZE - 1));
+    if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+        free_any(block, smaller(size, ANY_SIZE - 1));
 }
 
 void *heap_allocate_zeroed(size_t count, size_t size) {
@@ -93,9 +98,13 @@ void *heap_allocate_zeroed(size_t count, size_t size) {
 void *heap_allocate_aligned(size_t alignment, size_t size) {
     if (alignment <= MIN_ALIGNMENT)
         return heap_allocate(size);
-    void *const block = alignment <= UNIT && size - 1 < SMALL_MAX
-                            ? cache_pop(fast_cache_get(), round_up(size, alignment))
-                            : NULL;
+    void *block = NULL;
+    if (alignment <= UNIT && size - 1 < MIDDLING_MAX) {
+        const size_t rounded = round_up(size, alignment);
+        block = LIKELY(rounded <= SMALL_MAX)
+                    ? cache_pop(fast_cache_get(), rounded)
+                    : cache_pop_middling(fast_cache_get(), class_of_middling_size(rounded));
+    }
     return LIKELY(block != NULL) ? block : allocate_any(size, alignment, 0);
 }
 
@@ -126,11 +135,19 @@ static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
     return grown;
 }
 
+/* A middling block that has room stays, as block_reallocate would leave it. */
+static NOINLINE void *reallocate_large(void *block, size_t size) {
+    const uint32_t entry = entry_of(block);
+    const bool stays = entry_is_live_at(entry, block) && entry_kind(entry) < BIN_COUNT &&
+                       size <= entry_size(entry) && size > entry_size(entry) / 2;
+    return stays && fast_cache_get() != &empty_cache ? block : reallocate_any(block, size);
+}
+
 void *heap_reallocate(void *block, size_t size) {
-    const size_t size_class = class_of_address(block);
+    const size_t size_class = cache_bin_of(fast_cache_get(), block);
     const size_t old_size = class_size(size_class);
     if (UNLIKELY(size_class == 0 || size <= old_size / 2 || fast_cache_get() == &empty_cache))
-        return reallocate_any(block, size);
+        return reallocate_large(block, size);
     return size <= old_size ? block : grow_small(block, size, size_class);
 }
 

@@ -128,7 +128,7 @@ static struct arena_chunk *arena_chunk_new(size_t planned, size_t size, size_t a
     const size_t wanted = size <= planned / 4 && alignment <= UNIT ? planned : least;
     alignment = larger(alignment, MIN_ALIGNMENT);
     heap_start();
-    char *start = large_allocate(wanted, alignment, 0);
+    char *start = block_try_large(wanted, alignment);
     if (start != NULL)
         return arena_chunk_at(start, wanted);
     return arena_chunk_at(block_allocate(least, alignment, 0), least);

@@ -1,11 +1,11 @@
 #include "api/background.h"
 
-#include "core/retention.h"
+#include "core/housekeeping.h"
 #include "core/thread.h"
 #include "observe/profiling.h"
 
-/* retention_check does little at a time, and an idle process has only this thread to call it. */
-#define CHECKS_PER_STEP 64
+/* A round does little at a time, and an idle process has only this thread to run one. */
+#define ROUNDS_PER_STEP 256
 
 /* libc's locking code is a frame or two from free, or a few more behind wrappers. */
 #define FRAMES_TO_SEARCH 16
@@ -26,7 +26,8 @@ static struct {
 } background;
 
 static bool background_is_needed(void) {
-    return background_is_on() && (atomic_load(&background.permanent) || retention_has_surplus());
+    return background_is_on() &&
+           (atomic_load(&background.permanent) || housekeeping_surplus() != SURPLUS_NONE);
 }
 
 /* The thread ends once the program's own have, so it never keeps a process alive. */
@@ -35,10 +36,10 @@ static bool background_goes_on(void) {
 }
 
 static bool background_step(void) {
-    unsigned checks = 0;
+    unsigned count = 0;
     do
-        retention_check();
-    while (++checks < CHECKS_PER_STEP && retention_has_surplus());
+        housekeeping_now();
+    while (++count < ROUNDS_PER_STEP && housekeeping_surplus() == SURPLUS_DUE);
     if (background_goes_on())
         return true;
     atomic_exchange(&background.running, false);

@@ -7,7 +7,7 @@
 #include "api/front_end.h"
 #include "api/settings.h"
 #include "core/block.h"
-#include "core/retention.h"
+#include "core/housekeeping.h"
 
 static void *fail_with(enum os_error error) {
     os_set_errno(error);
@@ -39,10 +39,10 @@ static void *allocate_with_room(size_t alignment, size_t size, size_t old_size) 
 static void *reallocate_aligned(void *block, size_t alignment, size_t size) {
     if (block == NULL)
         return heap_allocate_aligned(alignment, size);
-    /* heap_reallocate leaves a block where it is or moves it, and a large one starts on a page. */
+    /* heap_reallocate leaves a block where it is or moves it, and a span starts on a page. */
     const bool is_aligned = (uintptr_t)block % alignment == 0;
     if (size == 0 || alignment <= MIN_ALIGNMENT ||
-        (is_aligned && size > SMALL_MAX && alignment <= os_page_size()))
+        (is_aligned && size > SLAB_BLOCK_MAX && alignment <= os_page_size()))
         return heap_reallocate(block, size);
 
     const size_t old_size = heap_usable_size(block);
@@ -163,7 +163,7 @@ int shale_configure(const char *name, const char *value) {
     const int error = settings_change(name, value, &changed);
     if (error != 0)
         return error;
-    if (changed == OPTION_RETAIN)
-        retention_check();
+    if (changed == OPTION_RETAIN || changed == OPTION_BACKGROUND_PURGE)
+        housekeeping_finish();
     return changed != OPTION_BACKGROUND_PURGE || background_follow_setting() ? 0 : OS_EAGAIN;
 }

@@ -32,8 +32,6 @@ NOINLINE void heap_start_now(void) {
     neighbours_bypass_wrappers();
     settings_read_environment(first);
     meet_other_allocators(first);
-    counter_set(&option_values[OPTION_CPUS], os_cpu_count());
-    counter_set(&option_values[OPTION_HAS_HUGE_PAGES], os_has_huge_pages());
     modes_start();
     atomic_store_explicit(&heap_started, true, memory_order_release);
 }

@@ -26,6 +26,10 @@ static inline size_t excess(size_t a, size_t b) {
     return a > b ? a - b : 0;
 }
 
+static inline size_t distance(size_t a, size_t b) {
+    return larger(a, b) - smaller(a, b);
+}
+
 static inline bool is_power_of_two(size_t value) {
     return value != 0 && (value & (value - 1)) == 0;
 }

@@ -23,6 +23,7 @@ void *memset(void *to, int byte, size_t size);
 #define NOINLINE __attribute__((noinline))
 #define MAYBE_UNUSED __attribute__((unused))
 #define PREFETCH(address) __builtin_prefetch(address, 1)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 
 /* Makes the compiler compute the variable here, not fold it into a longer sequence later. */
 #define KEEP_IN_REGISTER(variable) __asm__("" : "+r"(variable))
@@ -45,6 +46,7 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 #define NOINLINE __declspec(noinline)
 #define MAYBE_UNUSED
 #define PREFETCH(address) (void)(address)
+#define ASSUME(condition) __assume(condition)
 #define KEEP_IN_REGISTER(variable) (void)(variable)
 
 ALWAYS_INLINE unsigned lowest_bit(uint64_t word) {

@@ -14,11 +14,9 @@ enum option {
     OPTION_MTE,
     OPTION_PROFILE, /* Whether there is a path. */
     OPTION_DISABLE,
-    OPTION_INSTRUMENTED,   /* No setting: whether a mode needs to see every call. */
-    OPTION_CPUS,           /* No setting: how many the process could use at start-up. */
-    OPTION_HAS_HUGE_PAGES, /* No setting: whether the OS offers them. */
-    OPTION_KEEP_AT_LEAST,  /* From mallopt: free bytes that never go back unasked. */
-    OPTION_MAP_ABOVE,      /* From mallopt: only a larger block gets its own mapping; 0 to adapt. */
+    OPTION_INSTRUMENTED,  /* No setting: whether a mode needs to see every call. */
+    OPTION_KEEP_AT_LEAST, /* From mallopt: free bytes that never go back unasked. */
+    OPTION_MAP_ABOVE,     /* From mallopt: only a larger block gets its own mapping; 0 to adapt. */
     OPTION_COUNT
 };
 

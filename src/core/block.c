@@ -1,59 +1,85 @@
 #include "core/block.h"
 
-#include "core/retention.h"
-#include "core/slab.h"
+#include "core/housekeeping.h"
 #include "core/thread.h"
 #include "os/report.h"
 #include "pages/mapping.h"
-#include "pages/span.h"
-#include "pages/span_purge.h"
 
 #define SIZE_LIMIT (ADDRESS_LIMIT / 2)
 
 size_t block_trim(void) {
     thread_drain_caches();
-    return retention_purge_all();
+    return housekeeping_purge_all(true);
 }
 
 /* Makes the free memory of every size available to any other, to the OS and to other mappings. */
 static void recover_memory(void) {
-    block_trim();
-    span_unreserve();
+    thread_drain_caches();
+    housekeeping_purge_all(false);
+}
+
+static void *cleared(void *block, size_t size_class, unsigned flags) {
+    return block != NULL && (flags & ALLOCATE_ZEROED) ? memset(block, 0, class_size(size_class))
+                                                      : block;
 }
 
 /* Slabs start on a unit, and the class of a size that is a multiple of a power of two is a multiple
  * of it too. So rounding the size up aligns every block of the class. */
-static void *try_allocate(size_t size, size_t alignment, unsigned flags) {
+static size_t small_class_for(size_t size, size_t alignment) {
     const size_t rounded = round_up(larger(size, 1), alignment);
-    if (rounded > SMALL_MAX || alignment > UNIT) {
-        thread_drain_if_asked();
-        return large_allocate(size, alignment, flags);
-    }
-    const size_t size_class = class_of_size(rounded);
-    void *const block = cache_allocate(thread_cache(), size_class);
-    if (block != NULL && (flags & ALLOCATE_ZEROED))
-        memset(block, 0, class_size(size_class));
+    return rounded > SMALL_MAX || alignment > UNIT ? 0 : class_of_size(rounded);
+}
+
+static void *try_allocate(size_t size, size_t alignment, unsigned flags) {
+    struct cache *const cache = thread_cache_if_due();
+    const size_t size_class = small_class_for(size, alignment);
+    return size_class == 0 ? cache_allocate_large(cache, size, alignment, flags)
+                           : cleared(cache_allocate(cache, size_class), size_class, flags);
+}
+
+/* With no room for a slab, any free small block will do that is large enough. */
+static void *take_any_small_block(size_t size_class, size_t alignment, unsigned flags) {
+    struct visit visit = {.shard = central_shard()};
+    void *block = NULL;
+    for (; size_class < SMALL_END && block == NULL; size_class++)
+        if (class_size(size_class) % alignment == 0)
+            block = cleared(central_take_listed(&visit, size_class), size_class, flags);
+    central_report(&visit);
     return block;
 }
 
 void *block_allocate(size_t size, size_t alignment, unsigned flags) {
     if (size > SIZE_LIMIT || alignment > SIZE_LIMIT)
         return NULL;
-    void *const block = try_allocate(size, alignment, flags);
+    void *block = try_allocate(size, alignment, flags);
     if (LIKELY(block != NULL))
         return block;
     recover_memory();
-    return try_allocate(size, alignment, flags);
+    block = try_allocate(size, alignment, flags);
+    const size_t size_class = small_class_for(size, alignment);
+    return block != NULL || size_class == 0 ? block
+                                            : take_any_small_block(size_class, alignment, flags);
+}
+
+void *block_try_large(size_t size, size_t alignment) {
+    return cache_allocate_large(thread_cache_if_due(), size, alignment, 0);
 }
 
 void block_free(void *block) {
     const size_t size_class = class_of_address(block);
-    if (size_class != 0) {
-        cache_free(thread_cache(), size_class, block);
-    } else {
-        thread_drain_if_asked();
-        large_free(block);
-    }
+    if (size_class != 0)
+        cache_free(thread_cache_if_due(), size_class, block);
+    else
+        cache_free_large(thread_cache_if_due(), block);
+}
+
+void *block_resize_large(void *block, size_t size, bool may_move) {
+    struct cache *const cache = thread_cache_if_due();
+    struct visit spare;
+    struct visit *const visit = cache_begin_trip(cache, &spare);
+    void *const resized = large_resize(visit, block, size, may_move);
+    cache_end_trip(cache, visit, TRIP_OTHER);
+    return resized;
 }
 
 size_t block_size_of(const void *block, const char *call) {
@@ -67,12 +93,13 @@ size_t block_size_of(const void *block, const char *call) {
 size_t block_good_size(size_t size) {
     if (size <= SMALL_MAX)
         return class_size(class_of_size(size));
-    return size > SIZE_LIMIT ? size : large_good_size(size);
+    return size > SIZE_LIMIT ? size : large_fitted_size(size, MIN_ALIGNMENT, 0);
 }
 
 bool block_resize_in_place(void *block, size_t size) {
     const size_t old_size = block_size_of(block, "resize");
-    if (class_of_address(block) == 0 && size <= SIZE_LIMIT && large_resize(block, size, false))
+    if (class_of_address(block) == 0 && size <= SIZE_LIMIT &&
+        block_resize_large(block, size, false))
         return true;
     return size <= old_size;
 }
@@ -83,21 +110,19 @@ static void *move_block(void *block, size_t old_size, void *target, size_t size)
     return target;
 }
 
-/* A large block keeps the room that it was given to grow into, and gives back any more. A block
- * that is then small moves to where it wastes less, if that saves half. */
+/* A block stays as it is unless that would waste half of it, or more than any middling block. */
 static void *shrink_block(void *block, size_t old_size, size_t size) {
-    const bool is_small = class_of_address(block) != 0;
-    if (is_small ? block_good_size(size) > old_size / 2
-                 : size > SMALL_MAX && old_size <= large_good_size(block_size_with_room(size)))
+    if (block_good_size(size) > old_size / 2 && old_size - size <= MIDDLING_MAX)
         return block;
-    if (size > SMALL_MAX && large_resize(block, size, false) != NULL)
+    if (size > SMALL_MAX && block_resize_large(block, size, false) != NULL)
         return block;
     void *const target = try_allocate(size, MIN_ALIGNMENT, 0);
     return target == NULL ? block : move_block(block, old_size, target, size);
 }
 
 static void *try_grow(void *block, size_t old_size, size_t size) {
-    void *const resized = class_of_address(block) == 0 ? large_resize(block, size, true) : NULL;
+    void *const resized =
+        class_of_address(block) == 0 ? block_resize_large(block, size, true) : NULL;
     if (resized != NULL)
         return resized;
     void *const target = try_allocate(size, MIN_ALIGNMENT, ALLOCATE_GROWING);
@@ -115,10 +140,13 @@ void *block_reallocate(void *block, size_t size) {
         recover_memory();
         grown = try_grow(block, old_size, size);
     }
-    return grown;
+    void *const any = grown == NULL && size <= SMALL_MAX
+                          ? take_any_small_block(class_of_size(size), MIN_ALIGNMENT, 0)
+                          : NULL;
+    return any == NULL ? grown : move_block(block, old_size, any, size);
 }
 
 bool block_is_in_heap(const void *address) {
-    return span_layer_owns(address) || mapping_size(address) != 0 ||
+    return is_in_reservation(address) || mapping_size(address) != 0 ||
            mapping_size_around(address) != 0;
 }

@@ -4,13 +4,18 @@
 #define SHALE_CORE_BLOCK_H
 
 #include "core/large.h"
-#include "core/size_class.h"
-#include "pages/page_map.h"
+#include "core/slab.h"
 
 /* The alignment is a power of two, and the flags are enum allocate_flags. When memory is refused,
  * this releases all that it can and tries again before it gives NULL. */
 INTERNAL void *block_allocate(size_t size, size_t alignment, unsigned flags);
 INTERNAL void block_free(void *block);
+
+/* A large block, whatever the size, with no second try. */
+INTERNAL void *block_try_large(size_t size, size_t alignment);
+
+/* As large_resize. */
+INTERNAL void *block_resize_large(void *block, size_t size, bool may_move);
 
 /* The least that a block grows to when it has to move, which amortises growth in small steps. A
  * very large one needs little, as it grows without being copied. */

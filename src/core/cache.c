@@ -1,349 +1,266 @@
-/* Bins start with no capacity, double with each trip to the central list, and are halved when a
- * review finds them unused. The cache of a parked thread is out of everyone's reach, so capacity
- * beyond a small minimum has to be earned by work and granted from a budget for the process. */
+/* A bin starts with no capacity and doubles with each trip, up to the limit that core/depth.h gives
+ * for the thread's allowance. A review sets that allowance, and halves the bins that went unused.
+ * The cache of a sleeping thread is out of everyone's reach, so all but a little of its capacity
+ * is granted from a budget for the process. */
 #include "core/cache.h"
 
 #include "base/options.h"
-#include "core/retention.h"
+#include "core/bin.h"
+#include "core/depth.h"
+#include "core/housekeeping.h"
+#include "core/large.h"
 #include "os/report.h"
-#include "pages/span.h"
-#include "pages/usage.h"
 
-/* The usual depth of a bin. */
-#ifndef BIN_MAX_BLOCKS
-#define BIN_MAX_BLOCKS 64
-#endif
-#define BIN_USUAL_BYTES (16 * KIB)
-#define BIN_MIN_BLOCKS 4
-
-/* In a hurried thread, a bin may be this many times deeper to refill in larger batches, or as deep
- * as the next two allow if that would keep the blocks that it flushes and then fetches again. */
-#define BIN_HURRIED_FACTOR 16
-#define BIN_DEEP_BLOCKS (128 * BIN_MAX_BLOCKS)
-#define BIN_DEEP_BYTES MIB
-
-/* However much the sleepers hold, every bin may have the first. All together may have the second,
- * or the third once the thread has worked for a whole review. */
-#define BIN_FREE_BYTES (2 * KIB)
-#define NEW_THREAD_BYTES (16 * KIB)
-#define THREAD_FREE_BYTES (64 * KIB)
-
-#define THREAD_MAX_BYTES (2 * MIB)
 #define GRANT_STEP (32 * KIB)
 
-#ifndef TRIPS_PER_REVIEW
-#define TRIPS_PER_REVIEW 512
-#endif
+INTERNAL_DEFINITION struct cache empty_cache = {.near_number = UINTPTR_MAX};
 
-static void *no_slots[1];
-
-#define NO_BIN (no_slots + 1)
-#define EIGHT_TIMES(...)                                                                           \
-    __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__,     \
-        __VA_ARGS__
-#define NO_BINS NO_BIN, EIGHT_TIMES(NO_BIN, EIGHT_TIMES(NO_BIN))
-_Static_assert(CLASS_COUNT == 1 + 8 * 9, "NO_BINS covers every class");
-
-INTERNAL_DEFINITION struct cache empty_cache = {.tops = {NO_BINS}, .ends = {NO_BINS}};
-
-/* On a line of its own, since every trip of every thread reads its neighbours. */
 static struct {
-    _Alignas(CACHE_LINE) counter bytes;
-} granted_to_all;
+    _Alignas(CACHE_LINE) counter granted;
+    _Alignas(CACHE_LINE) counter drains_asked;
+} all_caches;
 
-static counter flushes_asked;
-
-static size_t bin_capacity(struct cache *cache, size_t size_class) {
-    return atomic_load_explicit(&cache->uses[size_class].capacity, memory_order_relaxed);
+static size_t grant_needed(size_t capacity_bytes) {
+    return round_up(excess(capacity_bytes, CACHE_UNGRANTED), GRANT_STEP);
 }
 
-static void **bin_slots(struct cache *cache, size_t size_class) {
-    return atomic_load_explicit(&cache->ends[size_class], memory_order_relaxed) -
-           bin_capacity(cache, size_class);
+static void set_grant(struct cache *cache, size_t bytes) {
+    if (bytes != cache->granted)
+        counter_add(&all_caches.granted, bytes - cache->granted);
+    cache->granted = bytes;
 }
 
-size_t cache_bin_count(struct cache *cache, size_t size_class) {
-    const uintptr_t top =
-        (uintptr_t)atomic_load_explicit(&cache->tops[size_class], memory_order_relaxed);
-    const uintptr_t end =
-        (uintptr_t)atomic_load_explicit(&cache->ends[size_class], memory_order_relaxed);
-    return excess(bin_capacity(cache, size_class), (end - top) / sizeof(void *));
+/* The bytes of capacity that the cache could add now. */
+static size_t room_to_grow(const struct cache *cache) {
+    const size_t others = excess(counter_get_or_zero(&all_caches.granted), cache->granted);
+    const size_t grant = depth_grant(counter_get(&heap_usage.footprint), option(OPTION_LIMIT),
+                                     others, cache->looked_at - cache->working_since);
+    return excess(smaller(cache->allowance, CACHE_UNGRANTED + round_down(grant, GRANT_STEP)),
+                  cache->capacity_bytes);
 }
 
-static void set_bin(struct cache *cache, size_t size_class, void **slots, size_t count,
-                    size_t capacity) {
-    ASSERT(count <= capacity && slots[-1] == NULL);
-    cache->capacity_bytes += (capacity - bin_capacity(cache, size_class)) * class_size(size_class);
-    atomic_store_explicit(&cache->uses[size_class].capacity, (uint16_t)capacity,
-                          memory_order_relaxed);
-    atomic_store_explicit(&cache->tops[size_class], slots + count, memory_order_relaxed);
-    atomic_store_explicit(&cache->ends[size_class], slots + capacity, memory_order_relaxed);
-}
-
-/* Returns the oldest blocks until `keep` are left. True if they lay together in their slabs. */
-static bool flush_bin(struct cache *cache, size_t size_class, size_t keep) {
-    const size_t surplus = excess(cache_bin_count(cache, size_class), keep);
-    if (surplus == 0)
-        return false;
-    void **const slots = bin_slots(cache, size_class);
-    const size_t runs = central_give(&cache->visit, size_class, slots, surplus);
-    if (keep != 0)
-        memmove(slots, slots + surplus, keep * sizeof *slots);
-    atomic_store_explicit(&cache->tops[size_class], slots + keep, memory_order_relaxed);
-    return runs <= 1 + surplus / 8;
-}
-
-static void shrink_bin(struct cache *cache, size_t size_class, size_t capacity) {
-    flush_bin(cache, size_class, capacity);
-    set_bin(cache, size_class, capacity == 0 ? no_slots + 1 : bin_slots(cache, size_class),
-            cache_bin_count(cache, size_class), capacity);
-}
-
-/* Gives a bin a new array from the unused end of the cache's slots. */
-static void move_bin(struct cache *cache, size_t size_class, size_t capacity) {
-    void **const slots = cache->slots + cache->slots_used + 1;
-    const size_t count = cache_bin_count(cache, size_class);
-    cache->slots_used += (uint32_t)capacity + 1;
-    slots[-1] = NULL;
-    memcpy(slots, bin_slots(cache, size_class), count * sizeof *slots);
-    set_bin(cache, size_class, slots, count, capacity);
-}
-
-/* Moves every bin to `slots`, which may be NULL if none has any capacity. */
-static void replace_slots(struct cache *cache, void **slots, size_t size) {
-    void **const old = cache->slots;
-    const size_t old_count = atomic_load_explicit(&cache->slot_count, memory_order_relaxed);
-    cache->slots = slots;
-    cache->slots_used = 0;
-    atomic_store_explicit(&cache->slot_count, (uint32_t)(size / sizeof *slots),
-                          memory_order_relaxed);
-    for (size_t size_class = 1; slots != NULL && size_class < CLASS_COUNT; size_class++)
-        if (bin_capacity(cache, size_class) != 0)
-            move_bin(cache, size_class, bin_capacity(cache, size_class));
-    if (old != NULL)
-        span_free((void *)old, old_count * sizeof *old);
-}
-
-static bool provide_slots(struct cache *cache, size_t count) {
-    if (cache->slots_used + count <= atomic_load_explicit(&cache->slot_count, memory_order_relaxed))
-        return true;
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        count += bin_capacity(cache, size_class) + 1;
-    const size_t size = round_up((count + count / 2) * sizeof(void *), UNIT);
-    void **const slots = (void **)span_allocate(size, UNIT, false);
-    if (slots != NULL)
-        replace_slots(cache, slots, size);
-    return slots != NULL;
-}
-
-static size_t process_budget(void) {
-    return 4 * MIB + option(OPTION_CPUS) * MIB + counter_get(&heap_usage.footprint) / 128;
-}
-
-static bool afford_capacity(struct cache *cache, size_t extra) {
-    const size_t total = cache->capacity_bytes + extra;
-    if (cache->trips < TRIPS_PER_REVIEW)
-        return total <= NEW_THREAD_BYTES;
-    const size_t lacking = round_up(excess(total, THREAD_FREE_BYTES + cache->granted), GRANT_STEP);
-    if (lacking == 0)
-        return true;
-    if (total > THREAD_MAX_BYTES || counter_get(&granted_to_all.bytes) + lacking > process_budget())
-        return false;
-    counter_add(&granted_to_all.bytes, lacking);
-    cache->granted += lacking;
-    return true;
-}
-
-static void return_unused_grant(struct cache *cache) {
-    const size_t needed = round_up(excess(cache->capacity_bytes, THREAD_FREE_BYTES), GRANT_STEP);
-    if (cache->granted > needed) {
-        counter_subtract(&granted_to_all.bytes, cache->granted - needed);
-        cache->granted = needed;
+static NOINLINE void deepen_bin(struct cache *cache, size_t bin, bool swinging) {
+    const size_t capacity = bin_capacity(cache, bin);
+    const size_t size = class_size(bin);
+    size_t wanted = smaller(2 * capacity + 1, depth_limit(size, cache->allowance, swinging));
+    if (wanted > capacity)
+        wanted = smaller(wanted, capacity + room_to_grow(cache) / size);
+    if (wanted > capacity) {
+        bin_resize(cache, bin, wanted);
+        set_grant(cache, grant_needed(cache->capacity_bytes));
     }
 }
 
-static size_t usual_capacity(size_t size_class) {
-    const size_t fitting = BIN_USUAL_BYTES >> (highest_bit(class_size(size_class) - 1) + 1);
-    return smaller(larger(fitting, BIN_MIN_BLOCKS), BIN_MAX_BLOCKS);
+/* Returns how many blocks the trip should move: all that the bin holds if the last one went the
+ * same way, and otherwise half, which leaves room for either. */
+ALWAYS_INLINE size_t note_trip(struct cache *cache, size_t bin, enum trip trip) {
+    struct bin_use *const use = &cache->uses[bin];
+    const bool swinging = use->last_trip != trip && use->last_trip != TRIP_OTHER;
+    use->last_trip = (uint8_t)trip;
+    use->tripped = true;
+    cache->trips++;
+    if (swinging ||
+        (bin_capacity(cache, bin) < BIN_USUAL_BLOCKS &&
+         (bin_capacity(cache, bin) + 1) * class_size(bin) * BIN_USUAL_SHARE <= cache->allowance))
+        deepen_bin(cache, bin, swinging);
+    return clamp((bin_capacity(cache, bin) + swinging) >> swinging, 1, BLOCKS_PER_TRIP);
 }
 
-static NOINLINE void grow_bin(struct cache *cache, size_t size_class, size_t most) {
-    const size_t block_size = class_size(size_class);
-    const size_t old = bin_capacity(cache, size_class);
-    const size_t capacity = smaller(old != 0 ? 2 * old : block_size <= 256 ? 8 : 1, most);
-    if ((capacity * block_size <= BIN_FREE_BYTES ||
-         afford_capacity(cache, (capacity - old) * block_size)) &&
-        provide_slots(cache, capacity + 1))
-        move_bin(cache, size_class, capacity);
-}
-
-/* Returns how many blocks to fetch. A bin that is only ever emptied is filled to the top; any other
- * keeps room for what will come back. */
-static size_t size_bin_for_refill(struct cache *cache, size_t size_class) {
-    const size_t capacity = bin_capacity(cache, size_class);
-    const size_t flushed = cache->uses[size_class].flushed;
-    size_t most = usual_capacity(size_class);
-    cache->uses[size_class].flushed = 0;
-    if (cache->hurried) {
-        const size_t swing = capacity + flushed;
-        if (flushed != 0 && swing <= BIN_DEEP_BLOCKS &&
-            swing * class_size(size_class) <= BIN_DEEP_BYTES)
-            most = smaller(BIN_DEEP_BLOCKS, BIN_DEEP_BYTES / class_size(size_class));
-        else
-            most *= BIN_HURRIED_FACTOR;
-    }
-    if (capacity >= most)
-        return flushed == 0 ? smaller(capacity, most) : (capacity + 1) / 2;
-    grow_bin(cache, size_class, most);
-    return (bin_capacity(cache, size_class) + 1) / 2;
-}
-
-/* Makes room for one block, unless the bin can have no capacity. One that goes on overflowing is
- * emptied whole. It gains nothing by being deep, and each block in it pins a slab. */
-static void make_room_in_bin(struct cache *cache, size_t size_class) {
-    struct bin_use *const use = &cache->uses[size_class];
-    const size_t usual = usual_capacity(size_class);
-    if (bin_capacity(cache, size_class) < usual)
-        grow_bin(cache, size_class, usual);
-    const size_t capacity = bin_capacity(cache, size_class);
-    if (cache_bin_count(cache, size_class) < capacity)
-        return;
-    const size_t keep = use->flushed >= capacity ? 0 : capacity / 2;
-    const size_t flushed = use->flushed + capacity - keep;
-    use->flushed = (uint16_t)smaller(flushed, UINT16_MAX);
-    const bool together = flush_bin(cache, size_class, keep);
-    const size_t most = together && cache->hurried ? usual * BIN_HURRIED_FACTOR : usual;
-    if (capacity < most)
-        grow_bin(cache, size_class, most);
-    else if (capacity > most && keep == 0 &&
-             (flushed > BIN_DEEP_BLOCKS || flushed * class_size(size_class) > BIN_DEEP_BYTES))
-        shrink_bin(cache, size_class, larger(most, capacity / 2));
-}
-
-/* The fast paths leave no record, so a bin counts as unused if it made no trip and holds as many
- * blocks as before. A busy one that is mistaken for that soon grows again. */
-static NOINLINE void review_cache(struct cache *cache) {
-    const uint64_t now = os_milliseconds();
-    const bool calm = now != cache->reviewed_at && !cache->hurried;
-    cache->hurried = now == cache->reviewed_at;
-    cache->reviewed_at = now;
-    cache->visit.shard = central_shard();
-    cache->visit.news = true;
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
-        struct bin_use *const use = &cache->uses[size_class];
-        const size_t capacity = bin_capacity(cache, size_class);
+/* Every bin shrinks in the same proportion, and to its limit. The fast paths leave no record, so a
+ * bin counts as unused if it made no trip and holds as many blocks as before. A busy one that is
+ * mistaken for that soon grows again. */
+static void fit_bins(struct cache *cache, size_t allowance, bool halve_unused) {
+    const size_t total = larger(cache->capacity_bytes, allowance);
+    cache->allowance = allowance;
+    for (size_t bin = 1; bin < BIN_COUNT; bin++) {
+        struct bin_use *const use = &cache->uses[bin];
+        const size_t capacity = bin_capacity(cache, bin);
         if (capacity == 0)
             continue;
-        const bool deep = capacity > usual_capacity(size_class);
-        if (deep ? calm
-                 : !use->tripped && use->count_at_review == cache_bin_count(cache, size_class))
-            shrink_bin(cache, size_class, capacity / 2);
+        const bool unused =
+            halve_unused && !use->tripped && use->count_at_review == bin_count(cache, bin);
+        const size_t fitting = smaller((capacity >> unused) * allowance / total,
+                                       depth_limit(class_size(bin), allowance, true));
+        if (fitting < capacity)
+            bin_resize(cache, bin, fitting);
         use->tripped = false;
-        use->count_at_review = (uint16_t)cache_bin_count(cache, size_class);
+        use->count_at_review = (uint16_t)bin_count(cache, bin);
     }
-    return_unused_grant(cache);
+    ASSERT(cache->capacity_bytes <= allowance);
+    set_grant(cache, grant_needed(cache->capacity_bytes));
+}
+
+static NOINLINE void look_at_clock(struct cache *cache) {
+    const uint64_t now = os_microseconds();
+    const uint64_t elapsed = now - cache->looked_at;
+    if (cache->countdown < 0 || elapsed > TICK_PERIOD) {
+        cache->tick_calls = depth_tick_calls(cache->tick_calls, elapsed);
+        cache->countdown = (ptrdiff_t)cache->tick_calls;
+    }
+    cache->looked_at = now;
+    if (elapsed > REVIEW_PERIOD)
+        cache->working_since = now;
+    if (cache->trips >= TRIPS_PER_REVIEW || now - cache->reviewed_at >= REVIEW_PERIOD) {
+        cache->visit.shard = central_shard();
+        fit_bins(cache, depth_allowance(cache->allowance, cache->trips, now - cache->reviewed_at),
+                 true);
+        cache->trips = 0;
+        cache->reviewed_at = now;
+    }
+    housekeeping_at(&cache->visit, now);
 }
 
 void cache_drain_if_asked(struct cache *cache) {
-    const size_t asked = counter_get(&flushes_asked);
-    if (UNLIKELY(cache->flushes_seen != asked)) {
-        cache->flushes_seen = asked;
+    const size_t asked = counter_get(&all_caches.drains_asked);
+    if (UNLIKELY(cache->drains_seen != asked)) {
+        cache->drains_seen = asked;
         cache_drain(cache);
     }
 }
 
-ALWAYS_INLINE void begin_trip(struct cache *cache, size_t size_class) {
+struct visit *cache_begin_trip(struct cache *cache, struct visit *spare) {
+    if (cache == &empty_cache) {
+        *spare = (struct visit){.shard = central_shard()};
+        housekeeping_at(spare, os_microseconds());
+        return spare;
+    }
     cache_drain_if_asked(cache);
-    cache->uses[size_class].tripped = true;
-    if (++cache->trips % TRIPS_PER_REVIEW == 0)
-        review_cache(cache);
+    if (--cache->countdown < 0 || cache->trips >= TRIPS_PER_REVIEW)
+        look_at_clock(cache);
+    return &cache->visit;
 }
 
-static void end_trip(struct visit *visit) {
-    if (visit->news) {
-        visit->news = false;
-        retention_check();
+/* A thread whose frees are shrinking the heap may be about to fall silent. It keeps few blocks,
+ * each of which may pin a slab, and looks at the clock soon, so that light traffic is noticed. */
+static NOINLINE void prepare_for_silence(struct cache *cache, bool purged) {
+    if (purged && cache->allowance > ALLOWANCE_AFTER_PURGE) {
+        fit_bins(cache, larger(cache->allowance / 2, ALLOWANCE_AFTER_PURGE), false);
+        housekeeping_after_trip(&cache->visit);
+    }
+    if (housekeeping_surplus() != SURPLUS_NONE && cache->tick_calls > TICK_CALLS_IN_SURPLUS) {
+        cache->tick_calls = TICK_CALLS_IN_SURPLUS;
+        cache->countdown = TICK_CALLS_IN_SURPLUS;
     }
 }
 
-static NOINLINE void *allocate_without_cache(size_t size_class) {
-    struct visit visit = {.shard = central_shard()};
-    void *block = NULL;
-    central_take(&visit, size_class, &block + 1, 1);
-    central_report(&visit);
-    end_trip(&visit);
-    return block;
-}
-
-static NOINLINE void free_without_cache(size_t size_class, void *block) {
-    struct visit visit = {.shard = central_shard()};
-    central_give(&visit, size_class, &block, 1);
-    central_report(&visit);
-    end_trip(&visit);
-}
-
-/* Returns one of the `wanted` blocks, and puts the rest in the bin, which is empty. */
-static void *refill_bin(struct cache *cache, size_t size_class, size_t wanted) {
-    void *single;
-    void **const slots = wanted == 1 ? &single : bin_slots(cache, size_class);
-    const size_t taken = central_take(&cache->visit, size_class, slots + wanted, wanted);
-    if (taken <= 1)
-        return taken == 0 ? NULL : slots[wanted - 1];
-    if (taken < wanted)
-        memmove(slots, slots + wanted - taken, taken * sizeof *slots);
-    atomic_store_explicit(&cache->tops[size_class], slots + taken - 1, memory_order_relaxed);
-    return slots[taken - 1];
+void cache_end_trip(struct cache *cache, struct visit *visit, enum trip trip) {
+    if (cache == &empty_cache)
+        central_report(visit);
+    if (LIKELY(!visit->changed && housekeeping_surplus() != SURPLUS_DUE))
+        return;
+    const bool purged = housekeeping_after_trip(visit);
+    if (cache != &empty_cache && trip == TRIP_TO_GIVE)
+        prepare_for_silence(cache, purged);
 }
 
 void *cache_allocate(struct cache *cache, size_t size_class) {
-    void *const cached = cache_pop_class(cache, size_class);
-    if (cached != NULL)
-        return cached;
-    if (cache == &empty_cache)
-        return allocate_without_cache(size_class);
-    begin_trip(cache, size_class);
-    void *const block =
-        refill_bin(cache, size_class, larger(size_bin_for_refill(cache, size_class), 1));
-    end_trip(&cache->visit);
-    return block;
+    void *block[1] = {cache_pop_class(cache, size_class)};
+    if (block[0] != NULL)
+        return block[0];
+    struct visit spare;
+    struct visit *const visit = cache_begin_trip(cache, &spare);
+    if (cache == &empty_cache) {
+        if (central_take(visit, size_class, block + 1, 1) == 0)
+            block[0] = NULL;
+    } else if ((block[0] = cache_pop_class(cache, size_class)) == NULL) {
+        block[0] = bin_refill(cache, size_class, note_trip(cache, size_class, TRIP_TO_TAKE));
+    }
+    cache_end_trip(cache, visit, TRIP_TO_TAKE);
+    return block[0];
+}
+
+/* Afterwards the bin has room, unless it has no capacity. */
+static void make_room_in_bin(struct cache *cache, size_t bin, const void *block) {
+    struct leaf *const leaf = leaf_of(block);
+    if (leaf != NULL) {
+        cache->near = leaf;
+        cache->near_number = leaf->number;
+    }
+    const size_t batch = note_trip(cache, bin, TRIP_TO_GIVE);
+    if (bin_count(cache, bin) == bin_capacity(cache, bin))
+        bin_flush(cache, bin, excess(bin_capacity(cache, bin), batch));
+}
+
+void cache_report_twice(const void *block, size_t size_class) {
+    report_misuse("double free", block, class_size(size_class));
 }
 
 void cache_free(struct cache *cache, size_t size_class, void *block) {
-    if (cache_push_class(cache, size_class, block))
+    const bool cacheable = cache != &empty_cache && bin_of_address(block) != 0;
+    if (cacheable && cache_push_class(cache, size_class, block))
         return;
-    if (atomic_load_explicit(&cache->tops[size_class], memory_order_relaxed)[-1] == block)
-        report_misuse("double free", block, class_size(size_class));
-    if (cache == &empty_cache) {
-        free_without_cache(size_class, block);
-        return;
+    if (*cache_slot(cache, SETTLED(uintptr_t, cache->tops[size_class])) == block)
+        cache_report_twice(block, size_class);
+    struct visit spare;
+    struct visit *const visit = cache_begin_trip(cache, &spare);
+    if (cacheable)
+        make_room_in_bin(cache, size_class, block);
+    if (!cacheable || !cache_push_class(cache, size_class, block))
+        central_give(visit, size_class, &block, 1);
+    cache_end_trip(cache, visit, TRIP_TO_GIVE);
+}
+
+/* A span is rounded up to its class only if its bin could keep it afterwards. */
+void *cache_allocate_large(struct cache *cache, size_t size, size_t alignment, unsigned flags) {
+    const size_t fitted = large_fitted_size(size, alignment, flags);
+    const bool has_bin = cache != &empty_cache && alignment <= UNIT && size_is_middling(fitted);
+    const size_t bin = has_bin ? class_of_middling_size(fitted) : 0;
+    struct visit spare;
+    void *block = cache_pop_middling(cache, bin);
+    if (block == NULL) {
+        struct visit *const visit = cache_begin_trip(cache, &spare);
+        block = cache_pop_middling(cache, bin);
+        if (block == NULL) {
+            if (has_bin)
+                note_trip(cache, bin, TRIP_TO_TAKE);
+            block = large_allocate(visit, bin_capacity(cache, bin) != 0 ? class_size(bin) : size,
+                                   alignment, flags);
+            flags = 0;
+        }
+        cache_end_trip(cache, visit, TRIP_TO_TAKE);
     }
-    begin_trip(cache, size_class);
-    make_room_in_bin(cache, size_class);
-    if (!cache_push_class(cache, size_class, block))
-        central_give(&cache->visit, size_class, &block, 1);
-    end_trip(&cache->visit);
+    return flags & ALLOCATE_ZEROED ? memset(block, 0, class_size(bin)) : block;
+}
+
+void cache_free_large(struct cache *cache, void *block) {
+    if (cache_push_middling(cache, block))
+        return;
+    struct visit spare;
+    struct visit *const visit = cache_begin_trip(cache, &spare);
+    const size_t size = large_size(block);
+    if (cache != &empty_cache && size_is_middling(size))
+        make_room_in_bin(cache, class_of_middling_size(size), block);
+    if (!cache_push_middling(cache, block))
+        large_free(visit, block);
+    cache_end_trip(cache, visit, TRIP_TO_GIVE);
 }
 
 void cache_begin(struct cache *cache) {
-    for (size_t size_class = 0; size_class < CLASS_COUNT; size_class++)
-        set_bin(cache, size_class, no_slots + 1, 0, 0);
+    cache->near_number = UINTPTR_MAX;
     cache->visit = (struct visit){.shard = central_shard()};
+    cache->allowance = ALLOWANCE_MIN;
     cache->trips = 0;
-    cache->hurried = false;
-    cache->flushes_seen = counter_get(&flushes_asked);
+    cache->countdown = TICK_CALLS_IN_SURPLUS;
+    cache->tick_calls = TICK_CALLS_IN_SURPLUS;
+    cache->looked_at = cache->reviewed_at = cache->working_since = os_microseconds();
+    cache->drains_seen = counter_get(&all_caches.drains_asked);
 }
 
 void cache_drain(struct cache *cache) {
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        if (bin_capacity(cache, size_class) != 0)
-            shrink_bin(cache, size_class, 0);
+    for (size_t bin = 1; bin < BIN_COUNT; bin++) {
+        cache->uses[bin].last_trip = TRIP_OTHER;
+        if (bin_capacity(cache, bin) != 0)
+            bin_resize(cache, bin, 0);
+    }
     ASSERT(cache->capacity_bytes == 0);
-    replace_slots(cache, NULL, 0);
-    return_unused_grant(cache);
+    set_grant(cache, 0);
     central_report(&cache->visit);
-    cache->visit.news = true;
 }
 
 void cache_ask_all_to_drain(void) {
-    counter_add(&flushes_asked, 1);
+    counter_add(&all_caches.drains_asked, 1);
+}
+
+void cache_forget_other_grants(const struct cache *cache) {
+    counter_set(&all_caches.granted, cache->granted);
 }

@@ -7,26 +7,27 @@
  *                                                           recycles the descriptor
  *
  * Every change is one compare-and-swap on the status, with acquire and release: the thread that
- * makes a slab dead must come after every use of its blocks and of its descriptor. */
+ * makes a slab dead must come after every use of its blocks and of its descriptor.
+ *
+ * A listed slab cannot leave its stack, so a draining one is set aside when it is popped. A sweep
+ * makes a slab's blocks uncacheable and then sets the flag; a holder clears the flag and then makes
+ * them cacheable. So however the two interleave, no slab stays uncacheable without the flag. */
 #include "core/central.h"
 
-#include "core/size_class.h"
-#include "core/slab.h"
 #include "os/report.h"
-#include "pages/usage.h"
 
-/* A change in heap_usage.small passes from a thread to its shard, and from there to the total, when
- * it reaches these sizes. */
+/* A thread passes on its count of small bytes when it reaches this. */
 #define VISIT_LAG (32 * KIB)
-#define SHARD_LAG (128 * KIB)
 
-/* A pin lowers the count by so much that the slab can neither die nor look worth listing. */
-#define PIN (2 * SLAB_MAX_BLOCKS)
+/* One call pops at most so many slabs that it cannot use, unless memory is refused. */
+#define SKIPS_PER_CALL 64
 
-static struct shard {
-    _Alignas(CACHE_LINE) counter unreported;
+/* After the shards' stacks come those of the slabs set aside: by quarters free, fullest first. */
+#define ASIDE_COUNT 4
+
+static struct {
     _Alignas(CACHE_LINE) struct stack slabs[CLASS_COUNT];
-} shards[SHARD_COUNT];
+} shards[SHARD_COUNT], set_aside[ASIDE_COUNT];
 
 /* A bit for each shard that a thread has used. Only these are searched, so the number of shards
  * follows the processors that the process really runs on. */
@@ -34,6 +35,7 @@ static _Atomic uint64_t shards_in_use;
 
 static struct {
     _Alignas(CACHE_LINE) counter count;
+    counter cursor; /* The stack that bury_some_dead has reached. */
 } dead_in_stacks;
 
 unsigned central_shard(void) {
@@ -45,26 +47,25 @@ unsigned central_shard(void) {
 }
 
 void central_report(struct visit *visit) {
-    counter *const unreported = &shards[visit->shard].unreported;
-    if (counter_add(unreported, visit->unreported) + SHARD_LAG > 2 * SHARD_LAG) {
-        counter_add(&heap_usage.small, counter_drain(unreported));
-        visit->news = true;
-    }
-    visit->unreported = 0;
+    if (visit->small != 0)
+        usage_tally(visit, TALLY_SMALL, visit->small);
+    visit->small = 0;
 }
 
-static void count_small_bytes(struct visit *visit, size_t change) {
-    visit->unreported += change;
-    if (visit->unreported + VISIT_LAG > 2 * VISIT_LAG)
+static void count_blocks(struct visit *visit, size_t size_class, size_t change) {
+    change *= class_size(size_class);
+    if (class_is_middling(size_class))
+        usage_tally(visit, TALLY_MIDDLING, change);
+    else if ((visit->small += change) + VISIT_LAG > 2 * VISIT_LAG)
         central_report(visit);
 }
 
-/* Adds `change` to the count, lets go of the slab if the caller holds it, and does what the table
- * says. Once the swap succeeds the descriptor may belong to another slab, so read it first. */
-static enum slab_state settle_slab(struct visit *visit, struct slab *slab, int32_t change,
-                                   bool letting_go) {
+/* Adds `change` to the count, sets `flags`, lets go of the slab if the caller holds it, and does
+ * what the table says. Once the swap succeeds the descriptor may belong to another slab. */
+ALWAYS_INLINE enum slab_state settle_slab(struct visit *visit, struct slab *slab, size_t size_class,
+                                          int32_t change, uint64_t flags, bool letting_go) {
     char *const base = slab->base;
-    const int32_t capacity = slab->capacity;
+    const int32_t capacity = size_classes[size_class].capacity;
     /* A full slab is listed again only once it can supply a fair batch. One that is being used up
      * stays listed to its last block, or a growing heap would leave a part of each slab unused. */
     const int32_t too_few = letting_go ? 0 : capacity / 16;
@@ -73,9 +74,9 @@ static enum slab_state settle_slab(struct visit *visit, struct slab *slab, int32
     enum slab_state after;
     uint64_t counted;
     do {
-        ASSERT(status_state(status) != SLAB_DEAD);
+        ASSERT(status_state(status) != SLAB_DEAD && status_class(status) == size_class);
         ASSERT(!letting_go || status_state(status) == SLAB_HELD);
-        counted = status + (uint64_t)(int64_t)change * STATUS_ONE_FREE;
+        counted = (status | flags) + (uint64_t)(int64_t)change * STATUS_ONE_FREE;
         before = letting_go ? SLAB_UNLISTED : status_state(status);
         after = before;
         if (before != SLAB_HELD && status_free(counted) == capacity)
@@ -86,139 +87,182 @@ static enum slab_state settle_slab(struct visit *visit, struct slab *slab, int32
                                                     status_with_state(counted, after),
                                                     memory_order_acq_rel, memory_order_relaxed));
     if (after == SLAB_LISTED && before == SLAB_UNLISTED) {
-        stack_push(&shards[visit->shard].slabs[status_class(status)], &slab->link);
+        stack_push(&shards[visit->shard].slabs[size_class], &slab->link);
     } else if (after == SLAB_DEAD) {
-        slab_release_units(base, status_size(status));
+        slab_release_units(visit, base, status);
         if (before == SLAB_LISTED)
             counter_add(&dead_in_stacks.count, 1);
         else
-            pool_give(&slab_pool, &slab->link);
-        visit->news = true;
+            pool_give(slab_pool_for(size_class), &slab->link);
     }
     return after;
 }
 
-static void bury_slab(struct slab *slab) {
-    counter_subtract(&dead_in_stacks.count, 1);
-    pool_give(&slab_pool, &slab->link);
-}
-
-static struct slab *hold_from_stack(struct stack *stack) {
-    struct slab *slab;
-    while ((slab = stack_pop(stack, &slab_pool)) != NULL) {
-        uint64_t status = atomic_load_explicit(&slab->status, memory_order_acquire);
-        while (status_state(status) == SLAB_LISTED)
-            if (atomic_compare_exchange_weak_explicit(&slab->status, &status,
-                                                      status_with_state(status, SLAB_HELD),
-                                                      memory_order_acq_rel, memory_order_acquire))
-                return slab;
-        ASSERT(status_state(status) == SLAB_DEAD);
-        bury_slab(slab);
+/* For a slab that was popped and is not wanted now. */
+static void bury_or_set_aside(struct slab *slab, uint64_t status, struct stack *elsewhere) {
+    const size_t size_class = status_class(status);
+    if (status_state(status) == SLAB_DEAD) {
+        counter_subtract(&dead_in_stacks.count, 1);
+        pool_give(slab_pool_for(size_class), &slab->link);
+        return;
     }
-    return NULL;
+    ASSERT(status_state(status) == SLAB_LISTED);
+    const size_t free_blocks = status_free(status) < 0 ? 0 : (size_t)status_free(status);
+    const size_t band = free_blocks * ASIDE_COUNT / size_classes[size_class].capacity;
+    stack_push(elsewhere != NULL ? elsewhere : &set_aside[band].slabs[size_class], &slab->link);
 }
 
-/* Looks in the other shards, starting from the next one up so that thieves spread out. */
-static struct slab *hold_from_other_shard(unsigned own, size_t size_class) {
-    const uint64_t in_use = atomic_load_explicit(&shards_in_use, memory_order_relaxed);
-    for (uint64_t left = (in_use >> own | in_use << (64 - own) % 64) & ~(uint64_t)1; left != 0;
-         left &= left - 1) {
-        struct slab *const slab =
-            hold_from_stack(&shards[(own + lowest_bit(left)) % 64].slabs[size_class]);
-        if (slab != NULL)
-            return slab;
-    }
-    return NULL;
-}
+/* A search for a slab to take blocks from. */
+struct quest {
+    size_t size_class;
+    size_t skips;    /* How many more may be popped in vain. */
+    uint64_t status; /* Of the slab that was found, before it was held. */
+};
 
-static struct slab *hold_new_slab(struct visit *visit, size_t size_class) {
-    /* A class that has gone quiet would otherwise keep its dead descriptors for ever. */
-    if (stack_is_empty(&slab_pool.unused) &&
-        counter_get_or_zero(&dead_in_stacks.count) > 64 + pool_count(&slab_pool) / 8)
-        central_bury_dead();
-    visit->news = true;
-    return slab_create(size_class);
-}
-
-size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted) {
-    size_t taken = 0;
-    while (taken < wanted) {
-        struct slab *slab = hold_from_stack(&shards[visit->shard].slabs[size_class]);
-        if (slab == NULL && taken == 0)
-            slab = hold_from_other_shard(visit->shard, size_class);
-        if (slab == NULL && taken == 0)
-            slab = hold_new_slab(visit, size_class);
+static struct slab *hold_from_stack(struct quest *quest, struct stack *stack, uint64_t unwanted) {
+    for (; quest->skips != 0 && !stack_is_empty(stack); quest->skips--) {
+        struct slab *const slab = stack_pop(stack, slab_pool_for(quest->size_class));
         if (slab == NULL)
             break;
-        ASSERT(slab->size_class == size_class);
-        const size_t count = slab_take_blocks(slab, end - taken, wanted - taken, taken == 0);
+        uint64_t status = atomic_load_explicit(&slab->status, memory_order_acquire);
+        while ((status & (STATUS_STATE | unwanted)) == SLAB_LISTED) {
+            quest->status = status;
+            if (atomic_compare_exchange_weak_explicit(
+                    &slab->status, &status, status_with_state(status & ~STATUS_DRAINING, SLAB_HELD),
+                    memory_order_acq_rel, memory_order_acquire))
+                return slab;
+        }
+        bury_or_set_aside(slab, status, NULL);
+    }
+    return NULL;
+}
+
+/* The other shards, from the next one up so that thieves spread out, and then what was set aside.
+ * That has an allowance of its own, so the heap does not grow while draining slabs are sorted. */
+static struct slab *hold_from_elsewhere(struct quest *quest, unsigned own) {
+    const uint64_t in_use = atomic_load_explicit(&shards_in_use, memory_order_relaxed);
+    struct slab *slab = NULL;
+    for (uint64_t left = (in_use >> own | in_use << (64 - own) % 64) & ~(uint64_t)1;
+         left != 0 && slab == NULL; left &= left - 1)
+        slab =
+            hold_from_stack(quest, &shards[(own + lowest_bit(left)) % 64].slabs[quest->size_class],
+                            STATUS_DRAINING);
+    quest->skips = larger(quest->skips, SKIPS_PER_CALL);
+    for (size_t band = 0; band < ASIDE_COUNT && slab == NULL; band++)
+        slab = hold_from_stack(quest, &set_aside[band].slabs[quest->size_class], 0);
+    return slab;
+}
+
+/* A class that has gone quiet would keep its dead descriptors for ever. So the stacks are emptied
+ * in turn, a little at a time, and their live slabs go to the other kind of stack. */
+static void bury_some_dead(unsigned own) {
+    const uint64_t in_use = atomic_load_explicit(&shards_in_use, memory_order_relaxed);
+    size_t cursor = counter_get(&dead_in_stacks.cursor);
+    for (size_t steps = 0; steps < SKIPS_PER_CALL; steps++) {
+        const size_t size_class = cursor % CLASS_COUNT;
+        const size_t row = cursor / CLASS_COUNT % (SHARD_COUNT + ASIDE_COUNT);
+        if (row < SHARD_COUNT && (in_use >> row & 1) == 0) {
+            cursor += CLASS_COUNT - size_class;
+            continue;
+        }
+        const bool aside = row >= SHARD_COUNT;
+        struct slab *const slab =
+            stack_pop(&(aside ? &set_aside[row - SHARD_COUNT] : &shards[row])->slabs[size_class],
+                      slab_pool_for(larger(size_class, 1)));
+        if (slab == NULL)
+            cursor++;
+        else
+            bury_or_set_aside(slab, atomic_load_explicit(&slab->status, memory_order_acquire),
+                              aside ? &shards[own].slabs[size_class] : NULL);
+    }
+    counter_set(&dead_in_stacks.cursor, cursor);
+}
+
+static struct slab *hold_new_slab(struct visit *visit, struct quest *quest) {
+    struct pool *const pool = slab_pool_for(quest->size_class);
+    if (stack_is_empty(&pool->unused) &&
+        counter_get_or_zero(&dead_in_stacks.count) > SKIPS_PER_CALL + pool_count(pool) / 8)
+        bury_some_dead(visit->shard);
+    quest->status = 0;
+    return slab_create(visit, quest->size_class);
+}
+
+/* The blocks go back if the limit has no room for their pages. */
+static size_t take_from_slab(struct slab *slab, const struct quest *quest, void **end,
+                             size_t wanted, bool must_take, bool *refused) {
+    if (UNLIKELY(quest->status & STATUS_DRAINING))
+        slab_set_cacheable(slab->base, quest->size_class, true);
+    const size_t count = slab_take_blocks(slab, quest->size_class, end, wanted, must_take);
+    *refused = UNLIKELY(quest->status & STATUS_SWEPT) && count != 0 &&
+               !slab_unpurge_blocks(slab, quest->size_class, end - count, count);
+    return *refused ? count - slab_return_blocks(slab, quest->size_class, end - count, count)
+                    : count;
+}
+
+static size_t take_blocks(struct visit *visit, struct quest quest, void **end, size_t wanted,
+                          bool may_create) {
+    size_t taken = 0;
+    for (bool refused = false; taken < wanted && !refused;) {
+        struct slab *slab =
+            hold_from_stack(&quest, &shards[visit->shard].slabs[quest.size_class], STATUS_DRAINING);
+        if (slab == NULL && taken == 0)
+            slab = hold_from_elsewhere(&quest, visit->shard);
+        if (slab == NULL && taken == 0 && may_create)
+            slab = hold_new_slab(visit, &quest);
+        if (slab == NULL)
+            break;
+        const size_t count =
+            take_from_slab(slab, &quest, end - taken, wanted - taken, taken == 0, &refused);
         taken += count;
-        if (settle_slab(visit, slab, -(int32_t)count, true) == SLAB_LISTED && taken != 0)
+        if (settle_slab(visit, slab, quest.size_class, -(int32_t)count, 0, true) == SLAB_LISTED &&
+            taken != 0)
             break;
     }
-    count_small_bytes(visit, taken * class_size(size_class));
+    count_blocks(visit, quest.size_class, taken);
     return taken;
 }
 
-size_t central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
+size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted) {
+    return take_blocks(visit, (struct quest){size_class, SKIPS_PER_CALL, 0}, end, wanted, true);
+}
+
+void *central_take_listed(struct visit *visit, size_t size_class) {
+    void *block[1];
+    const struct quest quest = {size_class, SIZE_MAX, 0};
+    return take_blocks(visit, quest, block + 1, 1, false) != 0 ? block[0] : NULL;
+}
+
+/* Blocks that lie apart make a run each, whose atomic updates would wait for their descriptors one
+ * by one. So those are fetched ahead. */
+void central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
     size_t runs = 0;
-    size_t prefetched = 2;
+    size_t fetched = 2;
     for (size_t done = 0; done < count;) {
         struct slab *const slab = slab_of_block(blocks[done], size_class);
-        const size_t returned = slab_return_blocks(slab, blocks + done, count - done);
-        settle_slab(visit, slab, (int32_t)returned, false);
+        const size_t returned = slab_return_blocks(slab, size_class, blocks + done, count - done);
+        settle_slab(visit, slab, size_class, (int32_t)returned, 0, false);
         done += returned;
         runs++;
-        if (done >= prefetched && done < 2 * runs) {
-            prefetched = smaller(count, done + 32);
-            slab_prefetch(blocks + done, prefetched - done);
-        }
+        if (done >= fetched && done < 2 * runs)
+            for (fetched = done; fetched < smaller(count, done + 32); fetched++)
+                PREFETCH(slab_at(blocks[fetched]));
     }
-    count_small_bytes(visit, 0 - count * class_size(size_class));
-    return runs;
+    count_blocks(visit, size_class, 0 - count);
 }
 
-static void bury_dead_in_stack(struct stack *stack) {
-    for (uint32_t index = stack_pop_all(stack); index != 0;) {
-        struct slab *const slab = pool_at(&slab_pool, index);
-        index = atomic_load_explicit(&slab->link.next, memory_order_relaxed);
-        if (status_state(atomic_load_explicit(&slab->status, memory_order_acquire)) == SLAB_DEAD)
-            bury_slab(slab);
-        else
-            stack_push(stack, &slab->link);
-    }
-}
-
-void central_bury_dead(void) {
-    for (uint64_t left = atomic_load_explicit(&shards_in_use, memory_order_relaxed); left != 0;
-         left &= left - 1)
-        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-            bury_dead_in_stack(&shards[lowest_bit(left)].slabs[size_class]);
-}
-
-/* Decides from the status alone, since the rest of the descriptor is not ours to read until the pin
- * is in. A pinned slab's count is negative, so there is never a second pin. */
-static bool pin_slab(struct slab *slab, bool only_sparse) {
-    uint64_t status = atomic_load_explicit(&slab->status, memory_order_relaxed);
+/* A pinned slab's count is negative, so there is never a second pin. The pin sets STATUS_SWEPT, so
+ * that whoever holds the slab next sees it. */
+void central_sweep_slab(struct visit *visit, struct purge *purge, struct slab *slab,
+                        uint64_t status, bool drain) {
+    const uint64_t pinned = (status | STATUS_SWEPT) - (uint64_t)SLAB_PIN * STATUS_ONE_FREE;
     if (status_state(status) == SLAB_DEAD || status_state(status) == SLAB_HELD ||
-        status_free(status) <= 0)
-        return false;
-    const size_t free_size = (size_t)status_free(status) * class_size(status_class(status));
-    return (!only_sparse || 3 * free_size >= 2 * status_size(status)) &&
-           atomic_compare_exchange_strong_explicit(&slab->status, &status,
-                                                   status - (uint64_t)PIN * STATUS_ONE_FREE,
-                                                   memory_order_acq_rel, memory_order_relaxed);
-}
-
-size_t central_purge(bool only_sparse) {
-    struct visit visit = {.shard = central_shard()};
-    size_t purged = 0;
-    for (uint32_t index = pool_count(&slab_pool); index > 0; index--) {
-        struct slab *const slab = pool_at(&slab_pool, index);
-        if (pin_slab(slab, only_sparse)) {
-            purged += slab_purge_pages(slab);
-            settle_slab(&visit, slab, PIN, false);
-        }
-    }
-    return purged;
+        status_free(status) <= 0 ||
+        !atomic_compare_exchange_strong_explicit(&slab->status, &status, pinned,
+                                                 memory_order_acq_rel, memory_order_relaxed))
+        return;
+    slab_purge_pages(purge, slab, status_class(status));
+    drain = drain && (status & STATUS_DRAINING) == 0;
+    if (drain)
+        slab_set_cacheable(slab->base, status_class(status), false);
+    settle_slab(visit, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0, false);
 }

@@ -1,19 +1,8 @@
-/* The central free list: for each class and shard, a lock-free stack of slabs with free blocks. */
+/* The central free list: for each class, lock-free stacks of slabs with free blocks. */
 #ifndef SHALE_CORE_CENTRAL_H
 #define SHALE_CORE_CENTRAL_H
 
-#include "base/compiler.h"
-
-#ifndef SHARD_COUNT
-#define SHARD_COUNT 64
-#endif
-
-/* One thread's dealings with the list. */
-struct visit {
-    size_t unreported; /* Bytes taken less bytes given, in two's complement. */
-    unsigned shard;    /* From central_shard. */
-    bool news; /* Set when the heap's usage changed enough for the retention policy to look. */
-};
+#include "core/slab.h"
 
 /* The shard of the processor that this thread is on. */
 INTERNAL unsigned central_shard(void);
@@ -22,17 +11,17 @@ INTERNAL unsigned central_shard(void);
  * if memory is refused. */
 INTERNAL size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted);
 
-/* Returns how many runs of blocks from one slab there were. */
-INTERNAL size_t central_give(struct visit *visit, size_t size_class, void *const *blocks,
-                             size_t count);
+/* One block from a slab that exists already, or NULL. */
+INTERNAL void *central_take_listed(struct visit *visit, size_t size_class);
 
-/* Passes on what is unreported. Needed before a visit is dropped. */
+INTERNAL void central_give(struct visit *visit, size_t size_class, void *const *blocks,
+                           size_t count);
+
+/* Passes on the visit's count of small bytes. Needed before a visit is dropped. */
 INTERNAL void central_report(struct visit *visit);
 
-/* Recycles the descriptors of the slabs that died in a stack. */
-INTERNAL void central_bury_dead(void);
-
-/* Purges the free pages inside slabs, or inside sparse slabs only. Returns their size. */
-INTERNAL size_t central_purge(bool only_sparse);
+/* If the slab is still as `status` says: purges its free pages and, if asked, sets it draining. */
+INTERNAL void central_sweep_slab(struct visit *visit, struct purge *purge, struct slab *slab,
+                                 uint64_t status, bool drain);
 
 #endif

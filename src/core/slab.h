@@ -3,17 +3,8 @@
 #ifndef SHALE_CORE_SLAB_H
 #define SHALE_CORE_SLAB_H
 
-#include "pages/page_map.h"
-#include "pages/pool.h"
-
-#ifndef SLAB_MAX_BLOCKS
-#define SLAB_MAX_BLOCKS 1024
-#endif
-#define SLAB_MAX_UNITS 16
-#define SLAB_WORDS ((SLAB_MAX_BLOCKS + 63) / 64)
-
-/* The finest page: a slab's `hollow` has a bit for each. */
-#define SLAB_PAGE (4 * KIB)
+#include "core/entry.h"
+#include "pages/purge.h"
 
 /* core/central.c has the table of changes. */
 enum slab_state {
@@ -23,41 +14,49 @@ enum slab_state {
     SLAB_HELD      /* One thread is taking blocks. */
 };
 
-/* `status` holds the state in bits 0-7, the class in 8-15, the units in 16-23 and a signed count of
- * free blocks from bit 32. Bits are set before they are counted, so the count of a slab that is not
- * held may lag, or dip below zero, but never overstates. When it reaches the capacity, no thread
- * has a block or is still returning one.
- *
- * The plain fields are written before the first status is, and may be read only by a thread that
- * keeps the slab alive: by holding it, by pinning it, or by having a block that is not counted. */
-struct slab {
-    _Alignas(CACHE_LINE) struct link link;
-    _Atomic uint64_t status;
-    _Atomic uint64_t hollow; /* Pages purged and not used since. Only a hint, so relaxed. */
-    char *base;
-    uint64_t reciprocal; /* 2^48 / block_size, rounded up. */
-    uint32_t block_size;
-    uint16_t capacity;
-    uint8_t units;
-    uint8_t size_class;
-    /* Set with release and cleared with acquire, which hands a block's contents on. */
-    _Atomic uint64_t free[SLAB_WORDS];
-};
-
-INTERNAL struct pool slab_pool;
-
+#define STATUS_STATE ((uint64_t)3)
+#define STATUS_DRAINING ((uint64_t)4) /* Refills pass it over, and frees may skip the cache. */
+#define STATUS_SWEPT ((uint64_t)8)    /* It may have purged pages. */
 #define STATUS_ONE_FREE ((uint64_t)1 << 32)
 
+/* A pin lowers the count by so much that the slab can neither die nor look worth listing. */
+#define SLAB_PIN (2 * SLAB_MAX_BLOCKS)
+
+/* `status` holds the state, the flags, the class in bits 8-15 and a signed count of free blocks
+ * from bit 32. Bits are set before they are counted, so for a slab that is not held:
+ *
+ *   count <= bits set in `free` + bits that a sweep has borrowed
+ *   count == capacity  =>  no thread has a block or is still returning one
+ *
+ * `base` is written before the first status is, and may be read only by a thread that keeps the
+ * slab alive: by holding it, by pinning it, or by having a block that is not counted. */
+struct slab {
+    struct link link;
+    _Atomic uint64_t status;
+    char *base;
+    /* Set with release and cleared with acquire, which hands on a block's contents and the record
+     * of which pages under it are purged. */
+    _Atomic uint64_t free[];
+};
+
+/* Pool k has descriptors of k + 1 cache lines. */
+#define SLAB_POOLS 3
+INTERNAL struct pool slab_pools[SLAB_POOLS];
+
+static inline size_t slab_words(size_t size_class) {
+    return (size_classes[size_class].capacity + 63U) / 64;
+}
+
+static inline struct pool *slab_pool_for(size_t size_class) {
+    return &slab_pools[(sizeof(struct slab) + slab_words(size_class) * 8 - 1) / CACHE_LINE];
+}
+
 static inline enum slab_state status_state(uint64_t status) {
-    return (enum slab_state)(status & 0xff);
+    return (enum slab_state)(status & STATUS_STATE);
 }
 
 static inline size_t status_class(uint64_t status) {
     return status >> 8 & 0xff;
-}
-
-static inline size_t status_size(uint64_t status) {
-    return (status >> 16 & 0xff) * UNIT;
 }
 
 static inline int32_t status_free(uint64_t status) {
@@ -65,36 +64,60 @@ static inline int32_t status_free(uint64_t status) {
 }
 
 static inline uint64_t status_with_state(uint64_t status, enum slab_state state) {
-    return (status & ~(uint64_t)0xff) | (uint64_t)state;
+    return (status & ~STATUS_STATE) | (uint64_t)state;
+}
+
+/* The slab that an address in a reservation lies in, or NULL. */
+ALWAYS_INLINE struct slab *slab_at(const void *address) {
+    return atomic_load_explicit(&granule_of(address)->slabs[unit_in_granule(address)],
+                                memory_order_relaxed);
+}
+
+INTERNAL size_t slab_draining_class(const void *address);
+
+/* The class of the small block that the address lies in, or 0. Safe for any address. */
+ALWAYS_INLINE size_t class_of_address(const void *address) {
+    const size_t bin = bin_of_address(address);
+    return LIKELY(bin != 0) ? bin : slab_draining_class(address);
 }
 
 /* A new slab, held by the caller, with every block free. NULL if memory is refused. */
-INTERNAL struct slab *slab_create(size_t size_class);
+INTERNAL struct slab *slab_create(struct visit *visit, size_t size_class);
 
 /* Frees the units of a slab that has died. The descriptor may be recycled already. */
-INTERNAL void slab_release_units(char *base, size_t size);
+INTERNAL void slab_release_units(struct visit *visit, char *base, uint64_t status);
+
+/* Says whether free may put the slab's blocks in a cache, if they are small. */
+INTERNAL void slab_set_cacheable(const char *base, size_t size_class, bool cacheable);
 
 /* The slab that a block of this class lies in. Stops the program if there is none. */
 INTERNAL struct slab *slab_of_block(const void *block, size_t size_class);
 
-/* Starts loading the descriptors of some blocks, which atomic updates would wait for one by one. */
-INTERNAL void slab_prefetch(void *const *blocks, size_t count);
+/* The number of the block that starts at the address, or the capacity if none does. */
+INTERNAL size_t slab_block_number(const struct slab *slab, size_t size_class, const void *address);
 
-/* Whether the address is the start of one of the slab's blocks, and whether that block's bit is
- * set. A block in a thread's cache does not count as free. */
-INTERNAL bool slab_has_block_at(const struct slab *slab, const void *address);
-INTERNAL bool slab_block_is_free(struct slab *slab, const void *block);
+/* A block in a thread's cache does not count as free. */
+static inline bool slab_block_is_free(struct slab *slab, size_t number) {
+    return atomic_load_explicit(&slab->free[number / 64], memory_order_relaxed) >> number % 64 & 1;
+}
 
 /* For the holder: takes up to `wanted` blocks and stores them downwards from end[-1], lowest
  * address first. It stops short rather than split a cache line, unless that would leave it with
  * nothing and `must_take` is set. Leaves the count alone. */
-INTERNAL size_t slab_take_blocks(struct slab *slab, void **end, size_t wanted, bool must_take);
+INTERNAL size_t slab_take_blocks(struct slab *slab, size_t size_class, void **end, size_t wanted,
+                                 bool must_take);
 
 /* Sets the bits of the leading blocks that lie in this slab, at least one, and returns how many.
  * Leaves the count alone. Stops the program at a block that is free already or is no block. */
-INTERNAL size_t slab_return_blocks(struct slab *slab, void *const *blocks, size_t count);
+INTERNAL size_t slab_return_blocks(struct slab *slab, size_t size_class, void *const *blocks,
+                                   size_t count);
 
-/* For a thread that has pinned the slab: purges its free pages and returns their size. */
-INTERNAL size_t slab_purge_pages(struct slab *slab);
+/* For the holder of a swept slab: counts the pages under blocks that it took. False at the limit.
+ */
+INTERNAL bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *const *blocks,
+                                  size_t count);
+
+/* For a thread that has pinned the slab: purges its free pages. */
+INTERNAL void slab_purge_pages(struct purge *purge, struct slab *slab, size_t size_class);
 
 #endif

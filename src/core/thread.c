@@ -1,7 +1,7 @@
-/* A cache's `tenure` is odd while it has an owner, and advances each time that changes. The owner
- * ends the tenure from its exit hook. A thread whose first call comes too late gets no hook, so new
- * threads probe for dead owners, and whoever advances the tenure drains the cache. That swap cannot
- * hit a later owner, whose tenure differs. The OS orders a thread's last writes before its death.
+/* A cache's `term` is odd while it has an owner, and advances each time that changes. The owner
+ * ends the term from its exit hook. A thread whose first call comes too late gets no hook, so new
+ * threads probe for dead owners, and whoever advances the term drains the cache. That swap cannot
+ * hit a later owner, whose term differs. The OS orders a thread's last writes before its death.
  *
  * Owners are numbered as they begin. In the child of a fork, those numbered before the fork began
  * are lost, but for the one that forked, which takes a new number. Going by numbers spares any
@@ -9,8 +9,10 @@
 #include "core/thread.h"
 
 #include "base/options.h"
-#include "core/retention.h"
+#include "core/housekeeping.h"
+#include "os/checkers.h"
 #include "os/neighbours.h"
+#include "pages/span.h"
 
 #define PROBES_PER_NEW_CACHE 4
 
@@ -35,13 +37,17 @@ static bool owner_is_lost(struct cache *cache) {
     return counter_get(&cache->owner_number) <= last;
 }
 
-/* Where own_cache points before the thread's first call. Only its address is used. */
-static struct cache no_cache_yet;
+/* Until the thread has a cache, this is no pointer but a count of its calls. */
+OS_THREAD_POINTER(void, own_cache, NULL)
 
-OS_THREAD_POINTER(struct cache, own_cache, &no_cache_yet)
+/* empty_cache if the thread has none, yet or any more. */
+static struct cache *present_cache(void) {
+    void *const own = own_cache_get();
+    return (uintptr_t)own > CALLS_BEFORE_CACHE ? own : &empty_cache;
+}
 
-static void retire_cache(struct cache *cache, uint64_t tenure) {
-    if (!atomic_compare_exchange_strong_explicit(&cache->tenure, &tenure, tenure + 1,
+static void retire_cache(struct cache *cache, uint64_t term) {
+    if (!atomic_compare_exchange_strong_explicit(&cache->term, &term, term + 1,
                                                  memory_order_acq_rel, memory_order_relaxed))
         return;
     cache_drain(cache);
@@ -51,24 +57,24 @@ static void retire_cache(struct cache *cache, uint64_t tenure) {
 /* The argument may be an earlier thread's: glibc reuses a stack with any key that was set in it
  * after the destructors had run. */
 static void end_thread(void *argument) {
-    struct cache *const cache = own_cache_get();
-    if (cache != argument)
+    struct cache *const cache = argument;
+    if (cache != present_cache())
         return;
     fast_cache_set(&empty_cache);
     own_cache_set(&empty_cache);
     os_life_end(&cache->life);
-    retire_cache(cache, atomic_load_explicit(&cache->tenure, memory_order_relaxed));
-    retention_check();
+    retire_cache(cache, atomic_load_explicit(&cache->term, memory_order_relaxed));
+    housekeeping_now();
     void (*const hook)(void) = atomic_load_explicit(&after_thread_end, memory_order_relaxed);
     if (hook != NULL)
         hook();
 }
 
 static void adopt_if_dead(struct cache *cache) {
-    /* Acquire: the owner that we then read is that of this tenure, or of a later one. */
-    const uint64_t tenure = atomic_load_explicit(&cache->tenure, memory_order_acquire);
-    if (tenure % 2 == 1 && os_life_is_over(&cache->life))
-        retire_cache(cache, tenure);
+    /* Acquire: the owner that we then read is that of this term, or of a later one. */
+    const uint64_t term = atomic_load_explicit(&cache->term, memory_order_acquire);
+    if (term % 2 == 1 && os_life_is_over(&cache->life))
+        retire_cache(cache, term);
 }
 
 static void probe_some_caches(void) {
@@ -86,7 +92,7 @@ static NOINLINE struct cache *begin_thread(void) {
         return &empty_cache;
     cache_begin(cache);
     become_owner(cache);
-    atomic_fetch_add_explicit(&cache->tenure, 1, memory_order_release);
+    atomic_fetch_add_explicit(&cache->term, 1, memory_order_release);
     own_cache_set(cache);
     if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE) &&
         neighbours_role() == ROLE_IN_FRONT)
@@ -96,23 +102,29 @@ static NOINLINE struct cache *begin_thread(void) {
 }
 
 struct cache *thread_cache(void) {
-    struct cache *const cache = own_cache_get();
-    return LIKELY(cache != &no_cache_yet) ? cache : begin_thread();
+    void *const own = own_cache_get();
+    return LIKELY((uintptr_t)own > CALLS_BEFORE_CACHE) ? own : begin_thread();
+}
+
+/* Under a checker no block is cached, since stale slots would make a leak look reachable. */
+struct cache *thread_cache_if_due(void) {
+    const uintptr_t calls = (uintptr_t)own_cache_get();
+    if (checker_is_present())
+        return &empty_cache;
+    if (LIKELY(calls + 1 > CALLS_BEFORE_CACHE))
+        return thread_cache();
+    own_cache_set((void *)(calls + 1));
+    return &empty_cache;
 }
 
 void thread_drain_caches(void) {
-    struct cache *const own = own_cache_get();
+    struct cache *const own = present_cache();
     cache_ask_all_to_drain();
-    thread_drain_if_asked();
+    if (own != &empty_cache)
+        cache_drain_if_asked(own);
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--)
         if (pool_at(&cache_pool, index) != own)
             adopt_if_dead(pool_at(&cache_pool, index));
-}
-
-void thread_drain_if_asked(void) {
-    struct cache *const own = own_cache_get();
-    if (own != &no_cache_yet && own != &empty_cache)
-        cache_drain_if_asked(own);
 }
 
 static void number_before_fork(void) {
@@ -120,8 +132,10 @@ static void number_before_fork(void) {
 }
 
 static void survive_fork(void) {
-    struct cache *const own = own_cache_get();
-    if (own != &no_cache_yet && own != &empty_cache) {
+    struct cache *const own = present_cache();
+    cache_forget_other_grants(own);
+    span_forget_work_under_way();
+    if (own != &empty_cache) {
         os_life_end(&own->life); /* It may have begun in an earlier handler. */
         become_owner(own);
     }
@@ -142,7 +156,7 @@ bool thread_any_alive(void) {
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
         struct cache *const cache = pool_at(&cache_pool, index);
         adopt_if_dead(cache);
-        if (cache_is_owned(cache) && cache != own_cache_get() && !owner_is_lost(cache))
+        if (cache_is_owned(cache) && cache != present_cache() && !owner_is_lost(cache))
             return true;
     }
     return false;

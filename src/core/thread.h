@@ -13,18 +13,18 @@ INTERNAL struct pool cache_pool;
 
 /* Whether a record of cache_pool has an owner. */
 static inline bool cache_is_owned(struct cache *cache) {
-    return atomic_load_explicit(&cache->tenure, memory_order_relaxed) % 2 == 1;
+    return atomic_load_explicit(&cache->term, memory_order_relaxed) % 2 == 1;
 }
 
 /* The thread's own cache, made on the first call. empty_cache if the thread is past its exit hook,
  * or if memory is refused. */
 INTERNAL struct cache *thread_cache(void);
 
+/* The same, except that a thread's first few calls get empty_cache. */
+INTERNAL struct cache *thread_cache_if_due(void);
+
 /* Drains this thread's cache and those of dead threads, and asks the others to drain theirs. */
 INTERNAL void thread_drain_caches(void);
-
-/* For slow paths that do not pass through the cache. */
-INTERNAL void thread_drain_if_asked(void);
 
 /* Called once, at start-up. It may take libc's locks. */
 INTERNAL void thread_watch_forks(void);

@@ -3,9 +3,8 @@
 #ifndef SHALE_MODES_EXTENT_H
 #define SHALE_MODES_EXTENT_H
 
-#include "core/size_class.h"
+#include "core/slab.h"
 #include "os/tags.h"
-#include "pages/page_map.h"
 
 /* A block with more than this to spare is not kept. */
 #define SPARE_MAX (4 * MIB)

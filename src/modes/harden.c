@@ -27,20 +27,10 @@ static size_t with_room_to_grow(size_t needed) {
     return needed <= SMALL_MAX || needed > ADDRESS_LIMIT ? needed : block_size_with_room(needed);
 }
 
-/* Under a checker, blocks bypass the cache, whose stale slots would make a leak look reachable. */
-static void *allocate_bare(size_t size, size_t alignment, unsigned flags) {
-    const bool uncached =
-        mode_is_on(MODE_CHECKER) && size <= SMALL_MAX && alignment <= MIN_ALIGNMENT;
-    void *const block = uncached ? cache_allocate(&empty_cache, class_of_size(size)) : NULL;
-    if (block == NULL)
-        return block_allocate(size, alignment, flags);
-    return flags & ALLOCATE_ZEROED ? memset(block, 0, size) : block;
-}
-
 static NOINLINE void *allocate_and_seal(size_t size, size_t alignment, unsigned flags) {
     const size_t needed = extent_needed(size, alignment, SEAL_SIZE);
     const size_t wanted = flags & ALLOCATE_GROWING ? with_room_to_grow(needed) : needed;
-    char *block = allocate_bare(wanted, alignment, flags);
+    char *block = block_allocate(wanted, alignment, flags);
     if (block == NULL && (quarantine_empty() || wanted != needed))
         block = block_allocate(needed, alignment, flags);
     return block == NULL ? NULL : hand_out(block, block_size_of(block, CALL_SIZE), size, flags);
@@ -104,7 +94,7 @@ static NOINLINE void check_and_free(char *block, size_t claimed) {
 
 /* A short block in good order, with no call until the last. Anything else goes the long way. */
 void harden_free(char *block, size_t claimed) {
-    const size_t capacity = class_of_address(block) * MIN_ALIGNMENT;
+    const size_t capacity = bin_of_address(block) * MIN_ALIGNMENT;
     if (LIKELY(capacity - 1 < SHORT_MAX && !mode_is_on(MODE_CHECKER) &&
                (uintptr_t)block % MIN_ALIGNMENT == 0 &&
                (uintptr_t)block % UNIT + capacity <= UNIT)) {
@@ -135,8 +125,8 @@ static char *resize_large(char *block, struct sealed sealed, size_t size, bool m
         return NULL;
     const size_t needed = size + TAG_GRAIN;
     mark_freed(block, sealed, CALL_REALLOC);
-    char *const resized =
-        large_resize(block, size > sealed.size ? with_room_to_grow(needed) : needed, may_move);
+    char *const resized = block_resize_large(
+        block, size > sealed.size ? with_room_to_grow(needed) : needed, may_move);
     if (resized == NULL)
         hand_back(block, sealed.capacity, sealed.size);
     else

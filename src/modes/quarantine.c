@@ -13,7 +13,7 @@
 #include "modes/seal.h"
 #include "os/guard.h"
 #include "os/report.h"
-#include "pages/span.h"
+#include "pages/purge.h"
 
 /* A checker sees a use after free only in here, and its user is not counting cache misses. */
 #define RING_SCALE (CHECKERS_BUILT_IN ? 16 : 1)
@@ -24,13 +24,10 @@
 #define HEAVY_SLOTS (8 * RING_SCALE)
 #define LARGE_SLOTS (8 * RING_SCALE)
 #define STUMP_RECORDS (2 * LARGE_SLOTS) /* A record must outlast its block's slot. */
-#define LARGE_BYTES_MAX SPAN_MAX
+#define LARGE_BYTES_MAX (64 * MIB)
 
 /* Above this, fencing a block's pages off is cheaper than poisoning them. */
 #define POISON_MAX (512 * KIB)
-
-/* Up to this, fenced pages keep their memory, which spares the next user the faults. */
-#define KEEP_MAX (2 * MIB)
 
 #define NOTE_SHIFT 48
 _Static_assert(ADDRESS_LIMIT >> NOTE_SHIFT == 1 && SMALL_MAX < (size_t)1 << 16,
@@ -132,9 +129,7 @@ static NOINLINE void release_small(struct cache *cache, uintptr_t content) {
     const size_t capacity = content >> NOTE_SHIFT;
     checker_allow_initialised(block, capacity);
     check_freed_block(block, capacity, 0);
-    if (mode_is_on(MODE_CHECKER))
-        cache_free(&empty_cache, class_of_size(capacity), block);
-    else if (UNLIKELY(!cache_push(cache, block)))
+    if (UNLIKELY(!cache_push(cache, block)))
         block_free(block);
 }
 
@@ -185,7 +180,7 @@ void quarantine_short(char *block, size_t capacity) {
     block = block_in_slot(oldest);
     capacity = oldest >> NOTE_SHIFT;
     if (LIKELY(capacity - 1 < SHORT_MAX && short_block_is_untouched(block, capacity, poison))) {
-        if (UNLIKELY(!cache_push_class(cache, capacity / MIN_ALIGNMENT, block)))
+        if (UNLIKELY(!cache_push(cache, block)))
             block_free(block);
     } else if (oldest != 0) {
         release_small(cache, oldest);
@@ -230,7 +225,7 @@ static bool release_large(uintptr_t content) {
  * rest is unmapped, so that a stale access faults. Returns the new capacity. */
 static size_t cut_to_stump(char *block, size_t capacity, size_t position) {
     const size_t size = seal_size(block, capacity, seal_read(block, capacity));
-    if (large_resize(block, UNIT, false) == NULL)
+    if (block_resize_large(block, UNIT, false) == NULL)
         return capacity;
     capacity = large_size(block);
     counter_set(&large_ring.stumps[position % STUMP_RECORDS].size, size);
@@ -256,8 +251,9 @@ void quarantine_large(char *block, size_t capacity) {
     const struct fence fence = fenced ? fence_of(block, capacity) : (struct fence){0, 0};
     memset(block, (uint8_t)counter_get(&seal_secrets.poison), fence.start);
     poison_range(block + fence.end, capacity - SEAL_SIZE - fence.end);
-    if (capacity > KEEP_MAX)
-        os_discard(block + fence.start, fence.end - fence.start);
+    if (fenced)
+        purge_waiting(block + fence.start, fence.end - fence.start,
+                      counter_get(&large_ring.bytes) + capacity);
     if (fenced && !mode_is_on(MODE_CHECKER))
         (void)os_set_accessible(block + fence.start, fence.end - fence.start, false);
     checker_forbid(block, capacity);

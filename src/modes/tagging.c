@@ -25,9 +25,8 @@ static unsigned tags_for_block(const char *block) {
     const size_t size_class = class_of_address(block);
     if (size_class == 0)
         return TAGS_OF_EVEN_BLOCKS | TAGS_OF_ODD_BLOCKS;
-    const struct slab *const slab = slab_of_block(block, size_class);
-    const uint32_t index = (uint32_t)(block - slab->base) / slab->block_size;
-    if (index + 1 == slab->capacity)
+    const size_t index = slab_block_number(slab_of_block(block, size_class), size_class, block);
+    if (index + 1 == size_classes[size_class].capacity)
         return TAGS_OF_LAST_BLOCKS;
     return index % 2 == 0 ? TAGS_OF_EVEN_BLOCKS : TAGS_OF_ODD_BLOCKS;
 }

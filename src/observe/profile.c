@@ -140,7 +140,7 @@ static size_t pick_next_byte(struct sampler *sampler) {
 static size_t count_picks(struct sampler *sampler, size_t size) {
     size_t before_pick = counter_get(&sampler->before_pick);
     if (counter_get(&sampler->random) == 0) {
-        counter_set(&sampler->random, (uintptr_t)sampler ^ os_milliseconds() << 20);
+        counter_set(&sampler->random, (uintptr_t)sampler ^ os_microseconds() << 20);
         before_pick = pick_next_byte(sampler);
     }
     size_t picks = 0;

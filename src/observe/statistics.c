@@ -6,9 +6,7 @@
 
 void statistics_gather(shale_statistics *statistics) {
     struct reader reader = {.read = read_own_memory};
-    struct survey_roots roots = own_anchor.heap;
-    roots.os_calls = os_call_counter(0);
-    survey_heap(&reader, &roots, statistics);
+    survey_heap(&reader, &own_anchor.heap, statistics);
 }
 
 static void deliver_to_kept_error(void *unused, const char *text, size_t length) {

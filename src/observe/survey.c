@@ -2,94 +2,127 @@
  * meanwhile. The words are read at different moments, hence the saturating differences. */
 #include "observe/survey.h"
 
-_Static_assert(CLASS_COUNT - 1 <= SHALE_MAX_CLASSES, "every class has a row");
+_Static_assert(SLAB_END - 1 <= SHALE_MAX_CLASSES, "every class of the program's slabs has a row");
 
 /* As counter_get_or_zero. */
-static size_t read_total(struct reader *reader, const counter *total) {
-    const size_t value = READ_FIELD(reader, *total);
+static size_t or_zero(size_t value) {
     return value > PTRDIFF_MAX ? 0 : value;
 }
 
-/* A purger's pin lowers the count by twice the greatest capacity. */
+static size_t read_total(struct reader *reader, const counter *total) {
+    return or_zero(READ_FIELD(reader, *total));
+}
+
+static size_t read_usage(struct reader *reader, const struct usage *usage, enum tally_kind tally) {
+    size_t sum = READ_FIELD(reader, usage->totals[tally]);
+    for (size_t shard = 0; shard < SHARD_COUNT; shard++)
+        sum += READ_FIELD(reader, usage->shards[shard].parts[tally]);
+    return or_zero(sum);
+}
+
 static size_t free_blocks_in(uint64_t status) {
     const int32_t count = status_free(status);
-    const int32_t unpinned = count <= -SLAB_MAX_BLOCKS ? count + 2 * SLAB_MAX_BLOCKS : count;
+    const int32_t unpinned = count <= -SLAB_MAX_BLOCKS ? count + SLAB_PIN : count;
     return unpinned < 0 ? 0 : (size_t)unpinned;
 }
 
-/* Counts cached blocks as live for now. Returns the size of all slabs. */
-static size_t survey_slabs(struct reader *reader, const struct pool *pool,
+/* Counts cached blocks as live for now. Returns the size of the slabs, the bins' own included. */
+static size_t survey_slabs(struct reader *reader, const struct survey_roots *roots, size_t which,
                            shale_statistics *statistics) {
+    const struct pool *const pool = &roots->slabs[which];
     size_t total = 0;
     for (uint64_t index = READ_FIELD(reader, pool->count); index > 0 && !reader->failed; index--) {
-        const struct slab *const slab = reader_record(reader, pool, index, sizeof *slab);
+        const struct slab *const slab =
+            reader_record(reader, pool, index, (which + 1) * CACHE_LINE);
         const uint64_t status = READ_FIELD(reader, slab->status);
         if (status_state(status) == SLAB_DEAD || status_class(status) - 1 >= CLASS_COUNT - 1)
             continue;
+        const struct size_class *const shape = &roots->classes[status_class(status)];
+        const size_t size = READ_FIELD(reader, shape->units) * UNIT;
+        total += size;
+        if (status_class(status) >= SLAB_END)
+            continue;
         shale_class_statistics *const row = &statistics->classes[status_class(status) - 1];
-        const size_t capacity = smaller(status_size(status) / row->block_size, SLAB_MAX_BLOCKS);
+        const size_t capacity = READ_FIELD(reader, shape->capacity);
         const size_t free_blocks = smaller(free_blocks_in(status), capacity);
         row->live_blocks += capacity - free_blocks;
-        row->slab_bytes += status_size(status);
+        row->slab_bytes += size;
         statistics->slab_free_bytes += free_blocks * row->block_size;
-        total += status_size(status);
     }
     return total;
 }
 
 /* Wrong by at most the bin's capacity while its owner is busy. */
-static size_t blocks_in_bin(struct reader *reader, const struct cache *cache, size_t size_class) {
-    const uint64_t top = READ_FIELD(reader, cache->tops[size_class]);
-    const uint64_t end = READ_FIELD(reader, cache->ends[size_class]);
-    return excess(READ_FIELD(reader, cache->uses[size_class].capacity),
-                  (end - top) / sizeof(void *));
+static size_t blocks_in_bin(struct reader *reader, const struct cache *cache, size_t bin) {
+    const uint64_t top = READ_FIELD(reader, cache->tops[bin]);
+    const uint64_t end = READ_FIELD(reader, cache->ends[bin]);
+    return excess(READ_FIELD(reader, cache->uses[bin].capacity), (end - top) / sizeof(void *));
 }
 
-/* Returns the size of the spans that hold the caches' bins. */
-static size_t survey_caches(struct reader *reader, const struct pool *pool,
-                            shale_statistics *statistics) {
-    size_t total = 0;
+/* Adds each bin's blocks to `cached`. */
+static void survey_caches(struct reader *reader, const struct pool *pool, size_t *cached,
+                          shale_statistics *statistics) {
     statistics->peak_threads = READ_FIELD(reader, pool->count);
     for (uint64_t index = statistics->peak_threads; index > 0 && !reader->failed; index--) {
         const struct cache *const cache = reader_record(reader, pool, index, sizeof *cache);
-        if (READ_FIELD(reader, cache->tenure) % 2 == 0) /* As in cache_is_owned. */
+        if (READ_FIELD(reader, cache->term) % 2 == 0) /* As in cache_is_owned. */
             continue;
         statistics->threads++;
-        total += READ_FIELD(reader, cache->slot_count) * sizeof(void *);
-        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-            statistics->classes[size_class - 1].cached_blocks +=
-                blocks_in_bin(reader, cache, size_class);
+        for (size_t bin = 1; bin < BIN_COUNT; bin++)
+            cached[bin] += blocks_in_bin(reader, cache, bin);
     }
-    return total;
+}
+
+/* A middling bin holds spans as well as blocks of slabs. Whatever the slabs of its class cannot
+ * account for is taken to be spans. Returns their size. */
+static size_t count_cached(struct reader *reader, const struct survey_roots *roots,
+                           const size_t *cached, shale_statistics *statistics) {
+    size_t spans = 0;
+    for (size_t bin = 1; bin < BIN_COUNT; bin++) {
+        size_t in_slabs = 0;
+        if (bin < SLAB_END) {
+            shale_class_statistics *const row = &statistics->classes[bin - 1];
+            in_slabs = row->cached_blocks = smaller(cached[bin], row->live_blocks);
+            row->live_blocks -= in_slabs;
+            statistics->live_bytes += row->live_blocks * row->block_size;
+            statistics->cached_bytes += in_slabs * row->block_size;
+        }
+        if (bin >= SMALL_END)
+            spans += (cached[bin] - in_slabs) * READ_FIELD(reader, roots->classes[bin].size);
+    }
+    return spans;
 }
 
 void survey_heap(struct reader *reader, const struct survey_roots *roots,
                  shale_statistics *statistics) {
     memset(statistics, 0, sizeof *statistics);
-    statistics->class_count = CLASS_COUNT - 1;
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+    statistics->class_count = SLAB_END - 1;
+    for (size_t size_class = 1; size_class < SLAB_END; size_class++)
         statistics->classes[size_class - 1].block_size =
-            larger(READ_FIELD(reader, roots->class_sizes[size_class]), MIN_ALIGNMENT);
+            larger(READ_FIELD(reader, roots->classes[size_class].size), MIN_ALIGNMENT);
 
     const struct usage *const usage = roots->usage;
     const size_t mapped = read_total(reader, &usage->mapped);
-    const size_t spans = read_total(reader, &usage->spans);
-    const size_t slabs = survey_slabs(reader, roots->slabs, statistics);
-    const size_t bins = survey_caches(reader, roots->caches, statistics);
-    statistics->large_bytes = excess(spans, slabs + bins) + mapped;
-    statistics->live_bytes = statistics->large_bytes;
-    for (size_t index = 0; index < statistics->class_count; index++) {
-        shale_class_statistics *const row = &statistics->classes[index];
-        row->cached_blocks = smaller(row->cached_blocks, row->live_blocks);
-        row->live_blocks -= row->cached_blocks;
-        statistics->live_bytes += row->live_blocks * row->block_size;
-        statistics->cached_bytes += row->cached_blocks * row->block_size;
-    }
-    const size_t in_use = larger(spans, slabs) + mapped;
+    const size_t spans = read_usage(reader, usage, TALLY_LARGE);
+    size_t slabs = 0;
+    for (size_t which = 0; which < SLAB_POOLS; which++)
+        slabs += survey_slabs(reader, roots, which, statistics);
+    size_t cached[BIN_COUNT];
+    memset(cached, 0, sizeof cached);
+    survey_caches(reader, roots->caches, cached, statistics);
+    const size_t cached_spans = smaller(count_cached(reader, roots, cached, statistics), spans);
+    statistics->cached_bytes += cached_spans;
+    statistics->large_bytes = spans - cached_spans + mapped;
+    statistics->live_bytes += statistics->large_bytes;
+
+    const size_t purged = smaller(read_total(reader, &usage->purged), statistics->slab_free_bytes);
+    statistics->slab_free_bytes -= purged;
+    const size_t in_use = excess(slabs, purged) + spans + mapped;
     statistics->retained_bytes = excess(read_total(reader, &usage->footprint), in_use);
     statistics->footprint_bytes = in_use + statistics->retained_bytes;
     statistics->peak_bytes = larger(read_total(reader, &usage->peak), statistics->footprint_bytes);
-    statistics->committed_bytes = statistics->footprint_bytes;
+    statistics->committed_bytes =
+        larger(read_total(reader, &usage->committed) + mapped, statistics->footprint_bytes);
     statistics->reserved_bytes =
         larger(read_total(reader, &usage->reserved) + mapped, statistics->committed_bytes);
 

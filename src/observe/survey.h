@@ -16,17 +16,17 @@ struct survey_roots {
     const struct usage *usage;
     const struct pool *slabs;
     const struct pool *caches;
-    const uint16_t *class_sizes;
+    const struct size_class *classes;
     const _Atomic uint64_t *os_calls;
 };
 
-#define SURVEY_OWN_ROOTS {&heap_usage, &slab_pool, &cache_pool, class_sizes, NULL}
+#define SURVEY_OWN_ROOTS {&heap_usage, slab_pools, &cache_pool, size_classes, os_call_counts}
 
 /* Differs between builds that cannot read each other's records. Raise the last term when a field
  * that survey.c reads moves, or changes its meaning, within a struct that keeps its size. */
 #define SURVEY_LAYOUT                                                                              \
     ((uint64_t)sizeof(struct cache) << 44 ^ (uint64_t)sizeof(struct slab) << 32 ^                  \
-     sizeof(struct usage) << 20 ^ CLASS_COUNT << 10 ^ 1)
+     sizeof(struct usage) << 20 ^ CLASS_COUNT << 10 ^ 2)
 
 /* The figures mean nothing if the reader has failed. */
 INTERNAL void survey_heap(struct reader *reader, const struct survey_roots *roots,

@@ -8,22 +8,15 @@
 enum os_call {
     OS_CALL_MAP,    /* os_reserve, os_map and os_remap. */
     OS_CALL_COMMIT, /* os_commit and os_make_huge. */
-    OS_CALL_PURGE,  /* os_purge and os_discard. */
+    OS_CALL_PURGE,  /* os_purge, os_discard and what prepares them. */
     OS_CALL_UNMAP,  /* os_unreserve and os_unmap. */
     OS_CALL_KINDS
 };
 
-static inline _Atomic uint64_t *os_call_counter(enum os_call kind) {
-    static _Alignas(CACHE_LINE) _Atomic uint64_t counts[CACHE_LINE / sizeof(uint64_t)];
-    return &counts[kind];
-}
+INTERNAL _Alignas(CACHE_LINE) _Atomic uint64_t os_call_counts[CACHE_LINE / sizeof(uint64_t)];
 
 static inline void os_count(enum os_call kind) {
-    atomic_fetch_add_explicit(os_call_counter(kind), 1, memory_order_relaxed);
-}
-
-static inline uint64_t os_call_count(enum os_call kind) {
-    return atomic_load_explicit(os_call_counter(kind), memory_order_relaxed);
+    atomic_fetch_add_explicit(&os_call_counts[kind], 1, memory_order_relaxed);
 }
 
 #endif

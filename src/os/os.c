@@ -1,5 +1,9 @@
 /* Chooses the back end. A test puts its own memory functions in by naming a file in OS_MEMORY. */
 #include "os/os.h"
+#include "os/counts.h"
+
+INTERNAL_DEFINITION _Alignas(CACHE_LINE) _Atomic uint64_t
+    os_call_counts[CACHE_LINE / sizeof(uint64_t)];
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #if defined(OS_MEMORY)

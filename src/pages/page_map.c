@@ -1,64 +1,59 @@
 #include "pages/page_map.h"
 
-#include "os/report.h"
-
-INTERNAL_DEFINITION struct page_map_root page_map_root;
-
-_Static_assert(offsetof(struct leaf, classes) == 0, "a leaf starts as the root does");
+INTERNAL_DEFINITION _Atomic(struct leaf *) page_map_root[ROOT_BUCKETS];
 
 static _Atomic(struct leaf *) first_leaf;
-static _Atomic(struct leaf *) spare_leaf;
 
-static size_t leaf_mapping_size(void) {
-    return round_up(sizeof(struct leaf), os_page_size());
-}
+static struct pool granule_pool = {.record_size = sizeof(struct granule),
+                                   .link_offset = offsetof(struct granule, link)};
 
 struct leaf *next_leaf(struct leaf *leaf) {
     return atomic_load_explicit(leaf == NULL ? &first_leaf : &leaf->next, memory_order_acquire);
 }
 
-/* Everyone who is about to use a leaf does this, so nobody depends on the thread that made it. The
- * list only grows, at its end, so each of them either meets the leaf or appends it. */
-static struct leaf *list_leaf(struct leaf *leaf) {
-    for (_Atomic(struct leaf *) *slot = &first_leaf;;) {
+/* Appends a leaf to a bucket's chain or to the list, unless that has one of the same number, and
+ * returns the one that is there. Both grow only at their ends, so two threads meet. */
+static struct leaf *append_leaf(_Atomic(struct leaf *) *slot, struct leaf *leaf, bool chain) {
+    for (;;) {
         struct leaf *seen = atomic_load_explicit(slot, memory_order_acquire);
         if (seen == NULL && atomic_compare_exchange_strong_explicit(
                                 slot, &seen, leaf, memory_order_acq_rel, memory_order_acquire))
             return leaf;
-        if (seen == leaf)
-            return leaf;
-        slot = &seen->next;
+        if (seen->number == leaf->number)
+            return seen;
+        slot = chain ? &seen->chained : &seen->next;
     }
 }
 
-struct leaf *take_spare_leaf(void) {
-    struct leaf *const spare = atomic_exchange_explicit(&spare_leaf, NULL, memory_order_acquire);
-    return spare ? spare : os_map(leaf_mapping_size(), os_page_size(), OS_MAP_SPARSE, false);
+/* Everyone who is about to use a leaf lists it, so nobody depends on the thread that made it. */
+static struct leaf *provide_leaf(const void *address) {
+    struct leaf *leaf = leaf_of(address);
+    if (leaf == NULL) {
+        struct leaf *const made = table_allocate(sizeof *made);
+        if (made == NULL)
+            return NULL;
+        made->number = (uintptr_t)address >> LEAF_SHIFT;
+        leaf = append_leaf(&page_map_root[made->number % ROOT_BUCKETS], made, true);
+        if (leaf != made)
+            table_drop(made, sizeof *made);
+    }
+    return append_leaf(&first_leaf, leaf, false);
 }
 
-void give_spare_leaf(struct leaf *spare) {
-    struct leaf *const other = atomic_exchange_explicit(&spare_leaf, spare, memory_order_acq_rel);
-    if (other != NULL)
-        os_unmap(other, leaf_mapping_size());
-}
-
-struct leaf *provide_leaf_from(const void *address, struct leaf *spare) {
-    ASSERT((uintptr_t)address < ADDRESS_LIMIT);
-    uintptr_t present = 0;
-    spare->base = round_down((uintptr_t)address, LEAF_SIZE);
-    if (leaf_of(address) == NULL && atomic_compare_exchange_strong_explicit(
-                                        &page_map_root.slots[spare->base >> LEAF_SHIFT], &present,
-                                        (uintptr_t)spare - (uintptr_t)&page_map_root,
-                                        memory_order_acq_rel, memory_order_acquire))
-        return list_leaf(spare);
-    give_spare_leaf(spare);
-    return list_leaf(leaf_of(address));
-}
-
-struct leaf *provide_leaf(const void *address) {
-    struct leaf *const present = leaf_of(address);
-    if (present != NULL)
-        return list_leaf(present);
-    struct leaf *const spare = (uintptr_t)address < ADDRESS_LIMIT ? take_spare_leaf() : NULL;
-    return spare == NULL ? NULL : provide_leaf_from(address, spare);
+bool page_map_provide(const char *start, size_t size) {
+    if ((uintptr_t)start + size > ADDRESS_LIMIT)
+        return false;
+    struct leaf *leaf = NULL;
+    for (const char *next = start; next < start + size; next += GRANULE) {
+        if ((leaf == NULL || unit_of(next) == 0) && (leaf = provide_leaf(next)) == NULL)
+            return false;
+        if (granule_at(leaf, unit_of(next)) != NULL)
+            continue;
+        struct granule *const granule = pool_take(&granule_pool);
+        if (granule == NULL)
+            return false;
+        atomic_store_explicit(&leaf->granules[unit_of(next) / GRANULE_UNITS], granule,
+                              memory_order_release);
+    }
+    return true;
 }

@@ -1,12 +1,15 @@
 /* This folder's part of the library's one translation unit. */
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "pages/huge.c"
 #include "pages/mapping.c"
 #include "pages/page_map.c"
+#include "pages/policy.c"
 #include "pages/pool.c"
+#include "pages/purge.c"
+#include "pages/reserve.c"
+#include "pages/retention.c"
+#include "pages/search.c"
 #include "pages/span.c"
-#include "pages/span_purge.c"
 #include "pages/units.c"
 #include "pages/usage.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -1,5 +1,6 @@
 #include "pages/pool.h"
 
+#include "base/counter.h"
 #include "os/os.h"
 
 static struct link *link_of(const struct pool *pool, void *record) {
@@ -36,13 +37,24 @@ void *stack_pop(struct stack *stack, struct pool *pool) {
     return NULL;
 }
 
-uint32_t stack_pop_all(struct stack *stack) {
-    uint64_t head = atomic_load_explicit(&stack->head, memory_order_relaxed);
-    while ((uint32_t)head != 0 &&
-           !atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, 0),
-                                                  memory_order_acquire, memory_order_relaxed)) {
-    }
-    return (uint32_t)head;
+/* The first tables are static, so that a small heap costs one mapping. */
+#ifndef FIRST_TABLES_SIZE
+#define FIRST_TABLES_SIZE (OS_TABLES_ARE_LAZY ? 768 * KIB : 128 * KIB)
+#endif
+static _Alignas(CACHE_LINE) char first_tables[FIRST_TABLES_SIZE];
+
+void *table_allocate(size_t size) {
+    static counter used;
+    size = round_up(size, CACHE_LINE);
+    for (size_t seen; (seen = counter_get(&used)) + size <= sizeof first_tables;)
+        if (counter_replace(&used, seen, seen + size))
+            return first_tables + seen;
+    return os_map(round_up(size, os_page_size()), os_page_size(), OS_MAP_SPARSE, false);
+}
+
+void table_drop(void *table, size_t size) {
+    if ((uintptr_t)table - (uintptr_t)first_tables >= sizeof first_tables)
+        os_unmap(table, round_up(size, os_page_size()));
 }
 
 static bool pool_provide_chunk(struct pool *pool, uint32_t index) {
@@ -52,14 +64,13 @@ static bool pool_provide_chunk(struct pool *pool, uint32_t index) {
     char *present = atomic_load_explicit(&pool->chunks[chunk], memory_order_acquire);
     if (present != NULL)
         return true;
-    const size_t page = os_page_size();
-    const size_t size = round_up(pool->record_size * (POOL_FIRST_CHUNK << chunk), page);
-    char *const made = os_map(size, page, OS_MAP_SPARSE, false);
+    const size_t size = pool->record_size * (POOL_FIRST_CHUNK << chunk);
+    char *const made = table_allocate(size);
     if (made == NULL)
         return false;
     if (!atomic_compare_exchange_strong_explicit(&pool->chunks[chunk], &present, made,
                                                  memory_order_acq_rel, memory_order_acquire))
-        os_unmap(made, size);
+        table_drop(made, size);
     return true;
 }
 

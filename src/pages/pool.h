@@ -25,9 +25,9 @@ struct stack {
 #endif
 
 /* Chunk k holds POOL_FIRST_CHUNK << k records. */
-#define POOL_FIRST_CHUNK_SHIFT 4
+#define POOL_FIRST_CHUNK_SHIFT 2
 #define POOL_FIRST_CHUNK ((size_t)1 << POOL_FIRST_CHUNK_SHIFT)
-#define POOL_CHUNKS 26
+#define POOL_CHUNKS 28
 
 struct pool {
     size_t record_size;
@@ -61,7 +61,8 @@ static inline bool stack_is_empty(struct stack *stack) {
 INTERNAL void stack_push(struct stack *stack, struct link *record);
 INTERNAL void *stack_pop(struct stack *stack, struct pool *pool);
 
-/* Empties the stack, and returns the index at the top of a chain that is now the caller's. */
-INTERNAL uint32_t stack_pop_all(struct stack *stack);
+/* Zeroes for Shale's own tables, or NULL. A thread that loses the race to publish one drops it. */
+INTERNAL void *table_allocate(size_t size);
+INTERNAL void table_drop(void *table, size_t size);
 
 #endif

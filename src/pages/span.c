@@ -1,168 +1,218 @@
+/* Idle units are taken before others. A shard carves its lesser spans from one granule until that
+ * has no room, and then moves to the fullest of the lowest few that have. So shared words are
+ * seldom written, and the other granules empty and go back whole. */
 #include "pages/span.h"
 
+#include "base/options.h"
 #include "os/report.h"
-#include "pages/huge.h"
-#include "pages/units.h"
-#include "pages/usage.h"
+#include "pages/purge.h"
+#include "pages/reserve.h"
+#include "pages/retention.h"
+#include "pages/search.h"
 
-#ifndef RESERVATION_MIN
-#define RESERVATION_MIN (4 * MIB)
-#endif
-#define RESERVATION_MAX (1024 * MIB)
-#define COMMIT_STEP_MIN (128 * KIB)
+#define GRANULES_COMPARED 4
 
-static void publish_reservation(char *start, size_t size) {
-    counter_add(&heap_usage.reserved, size);
-    while (size > 0) {
-        const size_t part = smaller(size, LEAF_SIZE - (uintptr_t)start % LEAF_SIZE);
-        const struct units units = units_at(start, part);
-        for (size_t unit = units.first; unit < units.end; unit += GRANULE_UNITS)
-            atomic_store_explicit(&units.leaf->reserved[unit / GRANULE_UNITS], true,
-                                  memory_order_relaxed);
-        units_release(units);
-        start += part;
-        size -= part;
-    }
+/* The hints know nothing of alignment, so a search for an exact aligned fit has to give up. */
+#define ALIGNED_TRIES 32
+
+/* The address of each shard's granule. Only a hint: any thread may claim any unit. */
+static struct {
+    _Alignas(CACHE_LINE) counter address;
+} carving[SHARD_COUNT];
+
+struct choice {
+    enum view view;
+    size_t count;
+    size_t step;       /* The span must start at a multiple of this many units. */
+    size_t tries;      /* How many more granules to look at. */
+    unsigned shard;    /* Whose granule is not to be passed over; SHARD_COUNT for anyone's. */
+    size_t least_free; /* In the granule of `best`. */
+    struct units best; /* No leaf if there is none. */
+};
+
+static bool is_carved_by_another(struct units granule, unsigned shard) {
+    const unsigned last =
+        atomic_load_explicit(&granule_at(granule.leaf, granule.first)->shard, memory_order_relaxed);
+    return shard != SHARD_COUNT && last != shard &&
+           counter_get(&carving[last].address) == (uintptr_t)units_address(granule);
 }
 
-/* Address space with its leaves, or NULL. */
-static char *reserve_with_leaves(size_t size) {
-    char *const start = os_reserve(size, GRANULE);
-    if (start == NULL || (provide_leaf(start) != NULL && provide_leaf(start + size - 1) != NULL))
-        return start;
-    os_unmap(start, size);
-    return NULL;
+static bool consider_run(void *context, struct units run) {
+    struct choice *const choice = context;
+    run.first = round_up(run.first, choice->step);
+    run.end = run.first + choice->count;
+    const struct units granule = units_granules((struct units){run.leaf, run.end - 1, run.end});
+    if (is_carved_by_another(granule, choice->shard))
+        return false;
+    const size_t unused =
+        choice->tries == 1 && choice->best.leaf == NULL ? 0 : units_size_with(granule, UNIT_FREE);
+    if (unused < choice->least_free) {
+        choice->least_free = unused;
+        choice->best = run;
+    }
+    return --choice->tries == 0;
 }
 
-/* Counts reservations, so that of the threads that found the heap full together, one grows it. */
-static counter reservation_count;
-
-/* Returns whether to search again. `seen` is the count from before the search that failed. */
-static bool add_reservation(size_t needed, size_t seen) {
-    if (counter_get(&reservation_count) != seen)
-        return true;
-    /* If there is no room for two, a large block is better off with an exact mapping of its own. */
-    const size_t least = round_up(2 * needed, GRANULE);
-    const size_t usual =
-        clamp(counter_get(&heap_usage.reserved) / 4, RESERVATION_MIN, RESERVATION_MAX);
-    size_t size = larger(least, round_up(usual, GRANULE));
-    char *start;
-    while ((start = reserve_with_leaves(size)) == NULL) {
-        usage_note_refusal();
-        if (size == least)
-            return counter_get(&reservation_count) != seen;
-        size = larger(least, round_down(size / 2, GRANULE));
+static bool consider_aligned_run(void *context, struct units run) {
+    struct choice *const choice = context;
+    const size_t end = smaller(units_granules(run).first + 2 * GRANULE_UNITS, LEAF_UNITS);
+    for (size_t unit = round_up(run.first, choice->step); unit < end; unit += choice->step) {
+        if (units_from(run.leaf, choice->view, unit, choice->count) == choice->count) {
+            choice->best = (struct units){run.leaf, unit, unit + choice->count};
+            return true;
+        }
     }
-    if (counter_replace(&reservation_count, seen, seen + 1))
-        publish_reservation(start, size);
-    else
-        os_unmap(start, size);
-    return true;
+    return --choice->tries == 0;
+}
+
+/* An aligned block leaves a hole that fits the next one exactly, so that is looked for first. Then
+ * any run will do that has room for the padding. */
+static struct units find_lowest(struct choice choice) {
+    if (choice.step > 1) {
+        struct choice exact = choice;
+        exact.tries = ALIGNED_TRIES;
+        units_search(
+            &(struct search){choice.view, choice.count, false, consider_aligned_run, &exact});
+        if (exact.best.leaf != NULL)
+            return exact.best;
+    }
+    const size_t padded = choice.count + choice.step - 1;
+    units_search(&(struct search){choice.view, padded, false, consider_run, &choice});
+    return choice.best;
+}
+
+/* Shards keep to granules of their own only while the heap can spare the room. */
+static bool heap_can_spare_granule(void) {
+    const struct figures heap = usage_figures();
+    return heap.idle + GRANULE <= heap.used / AHEAD_SHARE;
+}
+
+static struct units find_to_carve(unsigned shard, struct choice choice) {
+    const struct units own = units_at((void *)counter_get(&carving[shard].address), GRANULE);
+    if (own.leaf != NULL) {
+        const struct units run = units_run_at(own.leaf, choice.view, own.first, choice.count);
+        if (run.end - run.first >= choice.count)
+            return (struct units){run.leaf, run.first, run.first + choice.count};
+    }
+    choice.shard = heap_can_spare_granule() ? shard : SHARD_COUNT;
+    choice.tries = GRANULES_COMPARED;
+    const struct units found = find_lowest(choice);
+    if (found.leaf != NULL) {
+        const size_t last = round_down(found.end - 1, GRANULE_UNITS);
+        counter_set(&carving[shard].address, (uintptr_t)unit_address(found.leaf, last));
+        atomic_store_explicit(&granule_at(found.leaf, last)->shard, shard, memory_order_relaxed);
+    }
+    return found;
+}
+
+/* A claim fails only if another thread's has succeeded. */
+static bool claim_span(const struct visit *visit, enum view view, size_t size, size_t step,
+                       struct units *claimed) {
+    const struct choice choice = {view, size / UNIT, step, 1, SHARD_COUNT, SIZE_MAX, {NULL, 0, 0}};
+    do
+        *claimed = size <= CARVED_MAX && step == 1 ? find_to_carve(visit->shard, choice)
+                                                   : find_lowest(choice);
+    while (claimed->leaf != NULL && !units_claim(*claimed));
+    return claimed->leaf != NULL;
 }
 
 /* Commits and counts whatever part of some held units lacks it. A page may be larger than a unit
  * and so be shared, but committing it twice is harmless, and only its sole holder decommits it. */
-static bool make_resident(struct units units) {
+static bool back_units(struct units units) {
     const size_t size = units_size(units);
-    const size_t fresh = size - units_size_with(units, UNIT_RESIDENT);
-    if (!usage_charge(fresh))
+    const size_t fresh = size - units_size_with(units, UNIT_BACKED);
+    const size_t uncommitted = size - units_size_with(units, UNIT_COMMITTED);
+    if (!usage_promise(fresh))
         return false;
-    if (units_size_with(units, UNIT_COMMITTED) != size) {
-        const size_t page = os_page_size();
+    if (uncommitted != 0) {
         const uintptr_t address = (uintptr_t)units_address(units);
-        const uintptr_t start = round_down(address, page);
-        if (!os_commit((void *)start, round_up(address + size, page) - start)) {
-            usage_note_refusal();
-            usage_refund(fresh);
+        const uintptr_t start = round_down(address, os_page_size());
+        if (!os_commit((void *)start, round_up(address + size, os_page_size()) - start)) {
+            usage_withdraw(fresh);
             return false;
         }
         units_mark(units, UNIT_COMMITTED);
+        counter_add(&heap_usage.committed, uncommitted);
     }
-    units_mark(units, UNIT_RESIDENT);
-    counter_add(&heap_usage.regrown, fresh);
-    usage_note_peak();
+    units_mark(units, UNIT_BACKED);
+    usage_grow(fresh);
     return true;
 }
 
-/* Makes held units resident, and with them the free ones up to `end`, which are then let go. Any
- * untouched granule among them becomes a huge page if `huge` is set. */
-static bool advance_to(struct units units, size_t end, bool huge) {
+/* A fault brings a huge page only where there is no page table, and only a purge of the whole
+ * granule can drop that. */
+static void make_huge_pages(struct units granules) {
+    if ((units_flags(granules) & GRANULE_TOUCHED) != 0)
+        os_discard(units_address(granules), units_size(granules));
+    if (os_make_huge(units_address(granules), units_size(granules)))
+        units_flag(granules, GRANULE_HUGE, GRANULE_SPLIT);
+}
+
+/* Backs held units, and with them the free ones up to `end`, which are then let go. If `huge` is
+ * set, the whole granules among them become huge pages, provided that none has memory yet. */
+static bool back_units_to(struct units units, size_t end, bool huge) {
     const struct units ahead = {units.leaf, units.end, end};
     if (end > units.end && !units_claim(ahead))
         return false;
-    uint64_t untouched = 0;
-    const size_t first = round_up(units.first, GRANULE_UNITS);
-    for (size_t unit = first; huge && unit < end; unit += GRANULE_UNITS)
-        if (units_size_with((struct units){units.leaf, unit, unit + GRANULE_UNITS},
-                            UNIT_RESIDENT) == 0)
-            untouched |= (uint64_t)1 << (unit - first) / GRANULE_UNITS;
-    const bool made = make_resident((struct units){units.leaf, units.first, end});
-    for (; made && untouched != 0; untouched &= untouched - 1)
-        huge_make(units.leaf, first + lowest_bit(untouched) * GRANULE_UNITS, true);
+    const struct units all = {units.leaf, units.first, end};
+    const struct units granules = units_inner_granules(all);
+    const bool made = (!huge || units_size_with(granules, UNIT_BACKED) == 0) && back_units(all);
+    if (made && huge)
+        make_huge_pages(granules);
+    if (made)
+        units_flag(all, GRANULE_TOUCHED, 0);
     if (end > units.end)
         units_release(ahead);
     return made;
 }
 
-/* Threads that find a huge page still being cleared go on to the next. This bounds how many pages
- * a crowd of them can bring in at once. */
-static counter huge_pages_under_way;
+/* Threads that find a huge page still being cleared go on to the next. This bounds how many a crowd
+ * of them can bring in at once. */
+static counter huge_under_way;
 
-static bool advance_by_huge_pages(struct units units) {
-    const size_t end = round_up(units.end, GRANULE_UNITS);
-    if (units.first > end - GRANULE_UNITS || !huge_suits_span(units_size(units)))
+void span_forget_work_under_way(void) {
+    counter_set(&huge_under_way, 0);
+}
+
+static bool back_with_huge_pages(struct units units, size_t ahead) {
+    size_t end = units_granules(units).end;
+    if (units.first > end - GRANULE_UNITS)
         return false;
-    const size_t allowed = 2 + counter_get(&heap_usage.footprint) / (32 * GRANULE);
+    for (size_t more = GRANULE; more + GRANULE <= ahead; more += GRANULE)
+        if (units_from(units.leaf, VIEW_FREE, end, GRANULE_UNITS) == GRANULE_UNITS &&
+            units_size_with((struct units){units.leaf, end, end + GRANULE_UNITS}, UNIT_BACKED) == 0)
+            end += GRANULE_UNITS;
     const bool made =
-        counter_add(&huge_pages_under_way, 1) <= allowed && advance_to(units, end, true);
-    counter_subtract(&huge_pages_under_way, 1);
+        counter_add(&huge_under_way, 1) <= 4 + ahead / GRANULE && back_units_to(units, end, true);
+    counter_subtract(&huge_under_way, 1);
     return made;
 }
 
-/* Each commit is a system call, so commit a little ahead: a sixteenth of the heap at most. */
-static bool advance_by_step(struct units units) {
-    if (units_size_with(units, UNIT_COMMITTED) == units_size(units))
-        return false;
-    const size_t share = clamp(counter_get(&heap_usage.footprint) / 16, COMMIT_STEP_MIN, GRANULE);
-    const size_t step = ((size_t)1 << highest_bit(share)) / UNIT;
-    return advance_to(units, round_up(units.end, step), false);
-}
-
-/* Brings in the free units of a granule that is in use. Returns whether it is then all resident. */
-static bool fill_granule(struct units granule) {
-    for (size_t word = granule.first / 64; word < granule.end / 64; word++) {
-        uint64_t absent = ~units_word_with(granule.leaf, word, UNIT_RESIDENT);
-        while (absent != 0) {
-            const struct run run = take_lowest_run(&absent);
-            const size_t first = word * 64 + run.first;
-            const struct units units = {granule.leaf, first, first + run.count};
-            if (!units_claim(units))
-                return false;
-            const bool made = make_resident(units);
-            units_release(units);
-            if (!made)
-                return false;
-        }
+static bool grow_into(struct units units) {
+    const bool committed = units_size_with(units, UNIT_COMMITTED) == units_size(units);
+    const size_t setting = os_has_huge_pages() ? option(OPTION_HUGE_PAGES) : HUGE_PAGES_NEVER;
+    const bool has_granule = units_inner_granules(units).first < units.end;
+    if (!committed || (has_granule && setting != HUGE_PAGES_NEVER)) {
+        const struct figures heap = usage_figures();
+        const struct plan plan = retention_plan(heap);
+        const size_t ahead = policy_ahead(heap, plan);
+        const bool huge = setting == HUGE_PAGES_ALWAYS
+                              ? plan.idle >= GRANULE
+                              : policy_wants_huge(heap, plan, units_size(units));
+        if (setting != HUGE_PAGES_NEVER && huge && back_with_huge_pages(units, ahead))
+            return true;
+        const size_t more = units_from(units.leaf, VIEW_FREE, units.end, ahead / UNIT);
+        if (!committed && back_units_to(units, units.end + more, false))
+            return true;
     }
-    return true;
-}
-
-/* A dense heap also wants huge pages under the memory that it had before, or has purged in part.
- * The holes of such a granule are filled only if the heap had to grow into it anyway, and
- * those inside its slabs never are. */
-static void mend_granule(struct units units, bool grew) {
-    const size_t first = round_down(units.end - 1, GRANULE_UNITS);
-    const struct units granule = {units.leaf, first, first + GRANULE_UNITS};
-    if (!huge_covers(units.leaf, first) && huge_suits_span(units_size(units)) &&
-        units_size_with(granule, UNIT_HOLLOW) == 0 &&
-        (grew ? fill_granule(granule) : units_size_with(granule, UNIT_RESIDENT) == GRANULE))
-        huge_make(units.leaf, first, false);
+    return back_units_to(units, units.end, false);
 }
 
 static void zero_written_units(struct units units) {
     for (size_t word = units.first / 64; word * 64 < units.end; word++) {
-        uint64_t written = units_word_with(units.leaf, word, UNIT_WRITTEN) &
-                           bits_in_word(units.first, units.end, word);
+        uint64_t written =
+            atomic_load_explicit(units_word(units.leaf, word, UNIT_WRITTEN), memory_order_relaxed) &
+            bits_in_word(units.first, units.end, word);
         while (written != 0) {
             const struct run run = take_lowest_run(&written);
             memset(unit_address(units.leaf, word * 64 + run.first), 0, run.count * UNIT);
@@ -170,57 +220,59 @@ static void zero_written_units(struct units units) {
     }
 }
 
+static enum tally_kind tally_for(unsigned flags) {
+    return flags & SPAN_SLAB ? TALLY_SLABS : TALLY_LARGE;
+}
+
 /* Puts units that were just claimed to use, or else lets them go. */
-static void *use_units(struct units units, bool zeroed) {
+static void *use_units(struct visit *visit, struct units units, unsigned flags) {
     const size_t size = units_size(units);
-    const bool grows = units_size_with(units, UNIT_RESIDENT) != size;
-    if (grows && !advance_by_huge_pages(units) && !advance_by_step(units) &&
-        !make_resident(units)) {
+    if (units_size_with(units, UNIT_BACKED) != size && !grow_into(units)) {
         units_release(units);
         return NULL;
     }
-    counter_add(&heap_usage.spans, size);
-    mend_granule(units, grows);
-    if (zeroed)
+    usage_tally(visit, tally_for(flags), size);
+    if (flags & SPAN_ZEROED)
         zero_written_units(units);
     units_mark(units, UNIT_WRITTEN);
+    if (size >= GRANULE)
+        units_flag(units, GRANULE_LENT, 0);
     return units_address(units);
 }
 
-void *span_allocate(size_t size, size_t alignment, bool zeroed) {
+void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned flags) {
     ASSERT(size != 0 && size % UNIT == 0 && size <= SPAN_MAX && alignment <= GRANULE);
     const size_t step = larger(alignment, UNIT) / UNIT;
     size_t seen;
     do {
         struct units units;
-        seen = counter_get(&reservation_count);
-        if (units_claim_lowest(VIEW_RESIDENT, size / UNIT, step, &units) ||
-            units_claim_lowest(VIEW_FREE, size / UNIT, step, &units))
-            return use_units(units, zeroed);
-    } while (add_reservation(size + (step - 1) * UNIT, seen));
+        seen = reserve_count();
+        if (claim_span(visit, VIEW_BACKED, size, step, &units))
+            return use_units(visit, units, flags);
+        if (flags & SPAN_IDLE_ONLY)
+            return NULL;
+        if (claim_span(visit, VIEW_FREE, size, step, &units))
+            return use_units(visit, units, flags);
+    } while (reserve_more(size + (step - 1) * UNIT, seen));
     return NULL;
 }
 
-void *span_reuse(size_t size) {
-    struct units units;
-    return units_claim_lowest(VIEW_RESIDENT, size / UNIT, 1, &units) ? use_units(units, false)
-                                                                     : NULL;
-}
-
-bool span_extend(void *span, size_t size, size_t extra) {
+bool span_extend(struct visit *visit, void *span, size_t size, size_t extra) {
     const struct units held = units_at(span, size);
     const struct units more = {held.leaf, held.end, held.end + extra / UNIT};
-    return more.end <= LEAF_UNITS && units_claim(more) && use_units(more, false) != NULL;
+    if (!units_claim(more) || use_units(visit, more, 0) == NULL)
+        return false;
+    if (size + extra >= GRANULE)
+        units_flag((struct units){held.leaf, held.first, more.end}, GRANULE_LENT, 0);
+    return true;
 }
 
-void span_free(void *span, size_t size) {
-    ASSERT(units_size_with(units_at(span, size), UNIT_RESIDENT) == size);
-    counter_subtract(&heap_usage.spans, size);
-    units_release(units_at(span, size));
-}
-
-bool span_layer_owns(const void *address) {
-    struct leaf *const leaf = leaf_of(address);
-    return leaf != NULL && atomic_load_explicit(&leaf->reserved[unit_of(address) / GRANULE_UNITS],
-                                                memory_order_relaxed);
+void span_free(struct visit *visit, void *span, size_t size, unsigned flags) {
+    const struct units units = units_at(span, size);
+    ASSERT(units_size_with(units, UNIT_BACKED) == size);
+    if (flags & SPAN_PURGED_PAGES)
+        purge_forget_pages(units);
+    units_release(units);
+    usage_tally(visit, tally_for(flags), 0 - size);
+    visit->freed += flags & SPAN_SLAB ? 0 : size;
 }

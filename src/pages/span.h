@@ -3,22 +3,27 @@
 #define SHALE_PAGES_SPAN_H
 
 #include "pages/page_map.h"
+#include "pages/usage.h"
 
-#define SPAN_MAX (64 * MIB)
+#define SPAN_MAX (256 * MIB)
+
+enum span_flags {
+    SPAN_SLAB = 1,
+    SPAN_ZEROED = 2,
+    SPAN_IDLE_ONLY = 4,   /* Fail rather than use memory that is not backed. */
+    SPAN_PURGED_PAGES = 8 /* For span_free: a slab that may have some. */
+};
 
 /* The size is a multiple of UNIT up to SPAN_MAX, the alignment a power of two up to GRANULE. */
-INTERNAL void *span_allocate(size_t size, size_t alignment, bool zeroed);
-
-/* As span_allocate, but only from memory that is resident already. */
-INTERNAL void *span_reuse(size_t size);
+INTERNAL void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned flags);
 
 /* Adds the `extra` bytes that follow a span to it, if they are free. */
-INTERNAL bool span_extend(void *span, size_t size, size_t extra);
+INTERNAL bool span_extend(struct visit *visit, void *span, size_t size, size_t extra);
 
-/* Frees a span, or its tail. The memory stays resident until it is purged. */
-INTERNAL void span_free(void *span, size_t size);
+/* Frees a span, or its tail. The memory stays until it is purged. */
+INTERNAL void span_free(struct visit *visit, void *span, size_t size, unsigned flags);
 
-/* Whether the address lies in a reservation. Safe for any address. */
-INTERNAL bool span_layer_owns(const void *address);
+/* For the child of a fork, where the threads that were doing it are lost. */
+INTERNAL void span_forget_work_under_way(void);
 
 #endif

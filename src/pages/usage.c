@@ -1,50 +1,52 @@
 #include "pages/usage.h"
 
-#include "base/arithmetic.h"
 #include "base/options.h"
-
-#define TIGHT_FOR_MAPPINGS 128
 
 INTERNAL_DEFINITION struct usage heap_usage;
 
-bool usage_charge(size_t size) {
+bool usage_promise(size_t size) {
     const size_t limit = option(OPTION_LIMIT);
     size_t seen;
     do {
-        seen = counter_get(&heap_usage.footprint);
+        seen = counter_get(&heap_usage.promised);
         if (limit != 0 && seen + size > limit)
             return false;
-    } while (!counter_replace(&heap_usage.footprint, seen, seen + size));
+    } while (!counter_replace(&heap_usage.promised, seen, seen + size));
     return true;
 }
 
-void usage_refund(size_t size) {
-    counter_subtract(&heap_usage.footprint, size);
-}
-
-void usage_note_peak(void) {
-    const size_t now = counter_get(&heap_usage.footprint);
+void usage_grow(size_t size) {
+    const size_t now = counter_add(&heap_usage.footprint, size);
     size_t peak;
     do
         peak = counter_get(&heap_usage.peak);
     while (peak < now && !counter_replace(&heap_usage.peak, peak, now));
 }
 
-void usage_note_refusal(void) {
-    counter_set(&heap_usage.tight, TIGHT_FOR_MAPPINGS);
+/* Even if every shard errs the same way, the totals are out by a small share of a large heap. */
+void usage_tally(struct visit *visit, enum tally_kind tally, size_t change) {
+    const size_t lag =
+        clamp(counter_get(&heap_usage.footprint) / 32 / SHARD_COUNT, KEEP_BASE / 8, GRANULE);
+    counter *const part = &heap_usage.shards[visit->shard].parts[tally];
+    if (change + lag <= 2 * lag) {
+        if (counter_add(part, change) + lag <= 2 * lag)
+            return;
+        change = counter_drain(part);
+    }
+    counter_add(&heap_usage.totals[tally], change);
+    visit->changed = true;
 }
 
-void usage_note_freed_mapping(void) {
-    const size_t left = counter_get(&heap_usage.tight);
-    if (left != 0)
-        counter_set(&heap_usage.tight, left - 1);
-}
-
-bool usage_is_tight(void) {
-    return counter_get(&heap_usage.tight) != 0;
-}
-
-size_t usage_retained(void) {
-    return excess(counter_get(&heap_usage.footprint),
-                  counter_get(&heap_usage.mapped) + counter_get_or_zero(&heap_usage.spans));
+struct figures usage_figures(void) {
+    const size_t purged = counter_get_or_zero(&heap_usage.purged);
+    const size_t large = counter_get_or_zero(&heap_usage.totals[TALLY_LARGE]);
+    const size_t slabs = excess(counter_get_or_zero(&heap_usage.totals[TALLY_SLABS]), purged);
+    const size_t small = counter_get_or_zero(&heap_usage.totals[TALLY_SMALL]);
+    const size_t blocks = small + counter_get_or_zero(&heap_usage.totals[TALLY_MIDDLING]);
+    const size_t backed =
+        excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
+    return (struct figures){.used = large + blocks,
+                            .small = small,
+                            .idle = excess(backed, large + slabs),
+                            .scattered = excess(slabs, blocks)};
 }

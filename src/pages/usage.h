@@ -1,40 +1,73 @@
-/* How much memory the heap has, in bytes, and the limit on it. */
+/* How much memory the heap has, in bytes, and the limit on it.
+ *
+ *   footprint = backed units - purged + mapped
+ *   idle      = footprint + purged - mapped - LARGE - SLABS
+ *   scattered = SLABS - purged - SMALL - MIDDLING
+ *   used      = LARGE + SMALL + MIDDLING */
 #ifndef SHALE_PAGES_USAGE_H
 #define SHALE_PAGES_USAGE_H
 
 #include "base/counter.h"
+#include "pages/policy.h"
+
+#ifndef SHARD_COUNT
+#define SHARD_COUNT 64
+#endif
+
+enum tally_kind {
+    TALLY_LARGE,    /* Spans that are blocks. */
+    TALLY_SLABS,    /* Spans that are slabs. */
+    TALLY_SMALL,    /* Blocks out of their slabs, which programs fill. */
+    TALLY_MIDDLING, /* Larger ones, which they may barely touch. */
+    TALLY_COUNT
+};
 
 struct usage {
     /* These change only with a call to the OS or a page fault. */
-    _Alignas(CACHE_LINE) counter reserved; /* Address space of the span layer. */
-    counter footprint; /* Resident units and own mappings: what SHALE_LIMIT bounds. */
-    counter peak;      /* The highest footprint. */
-    counter mapped;    /* Own mappings. */
-    counter tight;     /* Not a size: see usage_note_refusal. */
-    counter regrown;   /* Memory made resident since the retention policy last looked. */
+    _Alignas(CACHE_LINE) counter reserved;
+    counter committed; /* Of what is reserved. */
+    counter promised;  /* The footprint and what is on its way in or out: SHALE_LIMIT bounds it. */
+    counter footprint;
+    counter peak;
+    counter mapped; /* Blocks with mappings of their own. */
+    counter purged; /* Pages inside slabs. */
 
-    _Alignas(CACHE_LINE) counter spans; /* Units in use, slabs included. */
-    _Alignas(CACHE_LINE) counter slabs;
-    _Alignas(CACHE_LINE) counter small; /* Blocks out of their slabs. Lags: see core/central.c. */
+    /* A tally is the sum of its total and every shard's part, in two's complement. */
+    _Alignas(CACHE_LINE) counter totals[TALLY_COUNT];
+    struct {
+        _Alignas(CACHE_LINE) counter parts[TALLY_COUNT];
+    } shards[SHARD_COUNT];
 };
 
 INTERNAL struct usage heap_usage;
 
-/* Adds to the footprint, unless that would pass the limit. */
-INTERNAL bool usage_charge(size_t size);
-INTERNAL void usage_refund(size_t size);
+/* One thread's dealings with the shared heap. */
+struct visit {
+    size_t small;   /* A change in TALLY_SMALL that has not reached the shard. */
+    size_t freed;   /* Bytes of large blocks, since the last housekeeping. */
+    unsigned shard; /* That of the processor that the thread was lately on. */
+    bool changed;   /* The totals have, so housekeeping should look. */
+};
 
-/* Notes the peak, once charged memory has really been had. */
-INTERNAL void usage_note_peak(void);
+/* Before memory is asked for. False if it would pass the limit. */
+INTERNAL bool usage_promise(size_t size);
 
-/* Once the OS has refused the span layer, memory counts as tight until so many mappings have been
- * freed that the program is plainly getting by. A racing free can end that state early; the next
- * refusal restores it. */
-INTERNAL void usage_note_refusal(void);
-INTERNAL void usage_note_freed_mapping(void);
-INTERNAL bool usage_is_tight(void);
+/* After it has been refused, or has gone back. */
+static inline void usage_withdraw(size_t size) {
+    counter_subtract(&heap_usage.promised, size);
+}
 
-/* Resident units that are not in use. */
-INTERNAL size_t usage_retained(void);
+/* After it has been had. */
+INTERNAL void usage_grow(size_t size);
+
+/* Before it goes back, so that no other thread purges the same excess. */
+static inline void usage_shrink(size_t size) {
+    counter_subtract(&heap_usage.footprint, size);
+}
+
+INTERNAL void usage_tally(struct visit *visit, enum tally_kind tally, size_t change);
+
+/* From the totals, so each may be out by what the shards have not passed on. */
+INTERNAL struct figures usage_figures(void);
 
 #endif

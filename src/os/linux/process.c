@@ -26,14 +26,6 @@ uint64_t os_microseconds(void) {
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }
 
-uint64_t os_milliseconds(void) {
-    const int saved = errno;
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    errno = saved;
-    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-}
-
 /* Where glibc's loader found argc, with argv and the environment after it. */
 extern void *linux_initial_stack __asm__("__libc_stack_end") __attribute__((weak));
 

@@ -53,15 +53,6 @@ unsigned os_current_cpu(void) {
     return cpu < 0 ? 0 : (unsigned)cpu;
 }
 
-unsigned os_cpu_count(void) {
-    uint64_t mask[64] = {0};
-    linux_call(SYS_sched_getaffinity, 0, sizeof mask, (uintptr_t)mask, 0, 0);
-    unsigned count = 0;
-    for (size_t word = 0; word < sizeof mask / sizeof mask[0]; word++)
-        count += count_bits(mask[word]);
-    return count == 0 ? 1 : count;
-}
-
 #ifdef __GLIBC__
 
 bool os_can_tell_locking_code(void) {

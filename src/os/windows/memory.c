@@ -64,9 +64,10 @@ static void release_reservation(void *address, size_t size) {
     (void)virtual_free(reservation_of(address, size), 0, WINDOWS_MEM_RELEASE);
 }
 
-void *os_reserve(size_t size, size_t alignment) {
+void *os_reserve(size_t size, bool *committed) {
     os_count(OS_CALL_MAP);
-    return reserve_aligned(size, alignment);
+    *committed = false;
+    return reserve_aligned(size, OS_HUGE_PAGE_SIZE);
 }
 
 bool os_commit(void *address, size_t size) {
@@ -79,16 +80,25 @@ bool os_has_huge_pages(void) {
     return false;
 }
 
-void os_make_huge(void *address, bool untouched) {
-    (void)untouched;
+bool os_make_huge(void *address, size_t size) {
     (void)address;
+    (void)size;
+    return false;
+}
+
+void os_split_huge(void *address, size_t size) {
+    (void)address;
+    (void)size;
+}
+
+void os_forbid_huge(void *address, size_t size) {
+    (void)address;
+    (void)size;
 }
 
 enum os_purged os_purge(void *address, size_t size) {
     os_count(OS_CALL_PURGE);
-    /* A refusal leaves each page as it was, so one that was not committed is still inaccessible. */
-    (void)virtual_free(address, size, WINDOWS_MEM_DECOMMIT);
-    return OS_PURGE_DECOMMITTED;
+    return virtual_free(address, size, WINDOWS_MEM_DECOMMIT) ? OS_PURGE_DECOMMITTED : OS_PURGE_KEPT;
 }
 
 /* The commit charge stays, since committing again could be refused. Unlocking pages that are not

@@ -18,10 +18,6 @@ void os_on_fork_child(void (*hook)(void)) {
     (void)hook;
 }
 
-uint64_t os_milliseconds(void) {
-    return GetTickCount64();
-}
-
 static bool entry_is_setting(const uint16_t *entry) {
     for (const char *prefix = "SHALE_"; *prefix != '\0'; prefix++, entry++) {
         if (ascii_upper(*entry) != (unsigned char)*prefix)

@@ -84,22 +84,6 @@ unsigned os_current_cpu(void) {
     return GetCurrentProcessorNumber();
 }
 
-/* The affinity mask covers one group of 64 processors, so it counts only if it is a restriction. */
-unsigned os_cpu_count(void) {
-    const windows_dword error = GetLastError();
-    uint64_t allowed = 0;
-    uint64_t present = 0;
-    unsigned count = 0;
-    if (GetProcessAffinityMask(GetCurrentProcess(), &allowed, &present) && allowed != present) {
-        for (; allowed != 0; allowed &= allowed - 1)
-            count++;
-    } else {
-        count = GetActiveProcessorCount(WINDOWS_ALL_PROCESSOR_GROUPS);
-    }
-    SetLastError(error);
-    return count != 0 ? count : 1;
-}
-
 /* CreateThread waits for no lock that a caller of free can hold. */
 bool os_can_tell_locking_code(void) {
     return true;

@@ -1,34 +1,37 @@
-/* A large block holds at least two units and uses the page-map entry of only the first. The record
- * is in the second: an entry of no kind, marked so as to differ from any that the core leaves. */
+/* The record is the block's note: its slack, shifted past bit 0. */
 #include "override/windows/size.h"
 
 #include "api/allocate.h"
 #include "core/large.h"
 #include "modes/mode.h"
 
-#define SLACK_MARK ((uint32_t)1 << 29)
+#define SLACK_LIMIT ((size_t)1 << 30)
 
-/* NULL if the block has no place for a record. */
-static const char *slack_place(const void *block) {
-    const bool large = class_of_address(block) == 0 && large_size(block) > SMALL_MAX;
-    return large ? (const char *)block + UNIT : NULL;
+static uint32_t read_note(_Atomic uint32_t *note) {
+    const uint32_t value = note == NULL ? 0 : atomic_load_explicit(note, memory_order_relaxed);
+    return value & ENTRY_NOTE ? value : 0;
+}
+
+static void write_note(_Atomic uint32_t *note, uint32_t value) {
+    if (note != NULL)
+        atomic_store_explicit(note, value, memory_order_relaxed);
+}
+
+static _Atomic uint32_t *note_of(const void *block) {
+    return bin_of_address(block) != 0 ? NULL : large_note(block);
 }
 
 size_t msize_of(const void *block) {
-    const size_t usable = heap_usable_size(block);
-    const char *const place = slack_place(block);
-    const uint32_t value = place != NULL ? entry_value(entry_of(place)) : 0;
-    return (value & SLACK_MARK) != 0 ? usable - (value - SLACK_MARK) : usable;
+    return heap_usable_size(block) - (read_note(note_of(block)) >> 1);
 }
 
 bool msize_record(void *block, size_t size) {
-    const char *const place = slack_place(block);
-    if (place == NULL)
+    _Atomic uint32_t *const note = note_of(block);
+    if (note == NULL)
         return false;
     const size_t slack = heap_usable_size(block) - size;
-    const bool fits = slack < SLACK_MARK;
-    set_entry(place, make_entry(ENTRY_NONE, fits ? SLACK_MARK + slack : 0));
-    return fits;
+    write_note(note, slack < SLACK_LIMIT ? (uint32_t)slack << 1 | ENTRY_NOTE : 0);
+    return slack < SLACK_LIMIT;
 }
 
 void msize_settle(void *block, size_t size) {
@@ -40,16 +43,12 @@ void msize_settle(void *block, size_t size) {
 }
 
 uint32_t msize_forget(void *block) {
-    const char *const place = slack_place(block);
-    if (place == NULL)
-        return 0;
-    const uint32_t record = entry_of(place);
-    set_entry(place, make_entry(ENTRY_NONE, 0));
+    _Atomic uint32_t *const note = note_of(block);
+    const uint32_t record = read_note(note);
+    write_note(note, 0);
     return record;
 }
 
 void msize_restore(void *block, uint32_t record) {
-    const char *const place = slack_place(block);
-    if (place != NULL)
-        set_entry(place, record);
+    write_note(note_of(block), record);
 }

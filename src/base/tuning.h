@@ -1,0 +1,116 @@
+/* Every number that tunes a policy, with its reason. src/README.md gives the formulas. Times are in
+ * microseconds. A share of N is one Nth. */
+#ifndef SHALE_BASE_TUNING_H
+#define SHALE_BASE_TUNING_H
+
+#include "base/arithmetic.h"
+
+#define MILLISECOND ((uint64_t)1000)
+#define SECOND (1000 * MILLISECOND)
+
+/* ---- What to keep. A process that falls silent keeps it for good, so it is little. */
+
+#ifndef KEEP_BASE
+#define KEEP_BASE MIB
+#endif
+#define KEEP_IDLE_SHARE 16     /* Covers the swing of a heap that counts as steady. */
+#define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
+
+/* A purge goes this far below the bound, so that the next is not due at once. */
+#define PURGE_BELOW_SHARE 4
+#define PURGE_BELOW_MAX (8 * MIB)
+
+/* A few bursts are no loop: it takes this many regrowths to earn their memory. */
+#define EARNING_ROUNDS 4
+
+/* In bytes a microsecond. Faulting in this much takes about a tenth of a thread's time. */
+#define CREDIT_LEAK 400
+#define SWING_DECAY (CREDIT_LEAK / EARNING_ROUNDS)
+
+/* ---- When to purge finely. That takes many system calls and splits huge pages, which is wasted on
+ * a heap that is about to grow again or to empty. */
+
+#define STEADY_SHARE 32
+#define STEADY_TIME SECOND
+#define SURPLUS_TIME (30 * SECOND) /* For a heap that is never steady. */
+#define PIECE_SHARE 128            /* Giving back the whole heap takes about so many calls. */
+
+/* Draining takes a turnover of the blocks, so passing over the slabs more often gains nothing. */
+#define SWEEP_REST (100 * MILLISECOND)
+#define SWEEP_BYTES_PER_MICROSECOND 256
+
+/* ---- Work in one call, counted in pages purged: about a quarter of a millisecond. */
+
+#ifndef QUOTA
+#define QUOTA 1024
+#endif
+#define COST_OF_CALL 16
+#define COST_OF_HUGE_PAGE 128 /* To purge one whole, or to split it. */
+#define DESCRIPTORS_PER_COST 16
+#define QUOTA_PER_FREED_PAGE 16 /* One large free can end the keeping of many. */
+
+#define HOUSEKEEPING_PERIOD (4 * MILLISECOND)
+#define LEASE_TIME (100 * MILLISECOND) /* After this, its holder is taken to be stopped or lost.   \
+                                        */
+
+/* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
+
+#define RESERVATION_SHARE 8 /* On Linux a reservation counts as committed. */
+#define RESERVATION_MAX (128 * MIB)
+#define AHEAD_SHARE 64
+#define AHEAD_MAX (8 * MIB) /* Clearing this takes a malloc about half a millisecond. */
+
+/* A span up to this is carved from its shard's granule, and may lie on huge pages. */
+#define CARVED_MAX (512 * KIB)
+
+/* As in glibc, so that advice on a block ends with it at the same sizes. */
+#define MAPPING_MIN (128 * KIB)
+#define MAPPING_ALWAYS (32 * MIB)
+#define OPTIONAL_MAPPINGS 64 /* Each is two system calls, and a page fault for each page. */
+
+/* ---- Thread caches. */
+
+/* A cache is a few KiB, and each block in it pins a slab. */
+#ifndef CALLS_BEFORE_CACHE
+#define CALLS_BEFORE_CACHE 64
+#endif
+
+#ifndef TRIPS_PER_REVIEW
+#define TRIPS_PER_REVIEW 512
+#endif
+#define REVIEW_PERIOD (100 * MILLISECOND)
+
+/* A trip takes about 100 ns. So a thread that spends 1% of its time on them may cache 1.25 MiB. */
+#define ALLOWANCE_PER_TRIP_A_MICROSECOND (128 * MIB / 10)
+#define ALLOWANCE_MIN (16 * KIB)
+#define ALLOWANCE_AFTER_PURGE (128 * KIB)
+
+/* Refills hand out neighbouring blocks, and a deep bin scattered ones, so bins are usually shallow.
+ */
+#define BIN_USUAL_SHARE 64
+#define BIN_DEEP_SHARE 2
+#ifndef BIN_USUAL_BLOCKS
+#define BIN_USUAL_BLOCKS 63
+#endif
+#ifndef BIN_DEEP_BLOCKS
+#define BIN_DEEP_BLOCKS 4095
+#endif
+#define BLOCKS_PER_TRIP 255 /* Returning so many scattered blocks takes 30 microseconds. */
+#define BIN_PINNED_SIZE KIB /* Even a tiny block can keep this much of a slab from being freed. */
+
+/* Nobody can reach a sleeping thread's cache, so all but the first of these comes from a budget. */
+#define CACHE_UNGRANTED (64 * KIB)
+#define CACHE_BUDGET (8 * MIB)
+#define CACHE_BUDGET_SHARE 32 /* Of the footprint, in addition. */
+#define CACHE_LIMIT_SHARE 16  /* Of SHALE_LIMIT, at most. */
+
+/* Others' grants expire, for a thread that keeps working, at so many bytes a microsecond. */
+#define GRANT_EXPIRY 128
+#define GRANT_EXPIRY_MAX (2 * MIB)
+
+/* malloc looks at the clock about this often, and at least once in so many calls. */
+#define TICK_PERIOD MILLISECOND
+#define TICK_CALLS_MAX 1024
+#define TICK_CALLS_IN_SURPLUS 32
+
+#endif

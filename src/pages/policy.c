@@ -1,0 +1,87 @@
+#include "pages/policy.h"
+
+static size_t idle_bound(struct figures heap) {
+    return KEEP_BASE + heap.used / KEEP_IDLE_SHARE;
+}
+
+/* The base is larger, as each class in use has a slab whose end is untouched. */
+static size_t scattered_bound(struct figures heap) {
+    return 2 * KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE;
+}
+
+static size_t earned_by(const struct history *history) {
+    const size_t share = history->credit / EARNING_ROUNDS;
+    return share >= excess(history->high, history->low) ? share : 0;
+}
+
+static struct history follow_swing(struct history history, size_t used, uint64_t elapsed) {
+    history.high = larger(excess(history.high, elapsed * SWING_DECAY), history.used);
+    history.low = smaller(history.low + elapsed * SWING_DECAY, smaller(history.used, used));
+    history.credit = excess(history.credit, elapsed * CREDIT_LEAK) +
+                     excess(smaller(used, history.high), history.used);
+    history.high = larger(history.high, used);
+    history.credit = smaller(history.credit, (history.high - history.low) * 2 * EARNING_ROUNDS);
+    history.used = used;
+    return history;
+}
+
+struct history policy_advance(struct history history, struct figures heap, uint64_t now) {
+    now = larger(now, history.time);
+    if (history.time == 0)
+        history.time = history.steady_since = history.surplus_since = now;
+    history = follow_swing(history, heap.used, smaller(now - history.time, 1000000 * SECOND));
+    history.time = now;
+    const size_t band = KEEP_BASE / 4 + history.steady_used / STEADY_SHARE;
+    const size_t waste = heap.idle + heap.scattered;
+    if (distance(heap.used, history.steady_used) > band) {
+        history.steady_used = heap.used;
+        history.steady_since = now;
+        history.steady_waste = waste;
+    }
+    history.steady_waste = smaller(history.steady_waste, waste);
+    /* A heap that grows while its use does not is fragmenting, and need not wait out the time. */
+    if (waste - history.steady_waste > KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE)
+        history.steady_since = 0;
+    const size_t earned = earned_by(&history);
+    if (heap.idle <= idle_bound(heap) + earned && heap.scattered <= scattered_bound(heap) + earned)
+        history.surplus_since = now;
+    return history;
+}
+
+/* Each doubling of the waste, beside what is in use, makes the least piece four times smaller. */
+static size_t least_piece(struct figures heap, size_t earned) {
+    const size_t waste = heap.idle + heap.scattered;
+    const size_t ratio = waste / (KEEP_BASE + heap.used + earned);
+    const size_t piece = smaller((heap.used + waste) / PIECE_SHARE, GRANULE);
+    return piece >> smaller(2 * (size_t)highest_bit(2 * ratio + 1), 63);
+}
+
+struct plan policy_plan(const struct history *history, struct figures heap, struct wishes wishes) {
+    struct plan plan = {.earned = earned_by(history),
+                        .settled = history->steady_since == 0 ||
+                                   history->time >= history->steady_since + STEADY_TIME ||
+                                   history->time >= history->surplus_since + SURPLUS_TIME};
+    plan.idle = idle_bound(heap) + plan.earned;
+    plan.scattered = scattered_bound(heap) + plan.earned;
+    plan.piece = plan.settled || wishes.fixed != 0 ? 0 : least_piece(heap, plan.earned);
+    if (wishes.fixed != 0) {
+        const bool adapts = wishes.background && plan.settled;
+        plan.idle = smaller(wishes.fixed - 1, adapts ? plan.idle : SIZE_MAX / 2);
+        plan.scattered = smaller(wishes.fixed - 1, adapts ? plan.scattered : SIZE_MAX / 2);
+    }
+    plan.idle = larger(plan.idle, wishes.at_least);
+    plan.scattered = larger(plan.scattered, wishes.at_least);
+    return plan;
+}
+
+size_t policy_ahead(struct figures heap, struct plan plan) {
+    return smaller(smaller(heap.used / AHEAD_SHARE, AHEAD_MAX), excess(plan.idle, heap.idle));
+}
+
+/* Slabs are filled, but a large block may never be. So long as small blocks are most of the heap,
+ * the lesser spans share their huge pages, which bounds what those can waste. Most of a new huge
+ * page is idle, so the heap must be large enough to keep that much. */
+bool policy_wants_huge(struct figures heap, struct plan plan, size_t span_size) {
+    return span_size <= CARVED_MAX && heap.small >= heap.used / 2 &&
+           smaller(plan.idle, idle_bound(heap)) >= GRANULE;
+}

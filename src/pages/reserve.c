@@ -1,0 +1,97 @@
+#include "pages/reserve.h"
+
+#include "pages/search.h"
+#include "pages/usage.h"
+
+/* Each hole is one more mapping, and one trim makes at most this many. */
+#define TRIMMED_HOLES 256
+
+static counter reservations;
+
+size_t reserve_count(void) {
+    return counter_get(&reservations);
+}
+
+static void publish_reservation(const char *start, size_t size, bool committed) {
+    counter_add(&heap_usage.reserved, size);
+    counter_add(&heap_usage.committed, committed ? size : 0);
+    while (size > 0) {
+        const size_t part = smaller(size, LEAF_SIZE - (uintptr_t)start % LEAF_SIZE);
+        const struct units units = units_at(start, part);
+        units_flag(units, GRANULE_RESERVED, ~(unsigned)GRANULE_RESERVED);
+        if (committed)
+            units_mark(units, UNIT_COMMITTED);
+        units_release(units);
+        start += part;
+        size -= part;
+    }
+}
+
+/* Of the threads that found the heap full together, one grows it. */
+static bool try_to_reserve(size_t size, size_t count_seen) {
+    bool committed;
+    char *const start = os_reserve(size, &committed);
+    if (start == NULL)
+        return false;
+    const bool described = page_map_provide(start, size);
+    if (described && counter_replace(&reservations, count_seen, count_seen + 1))
+        publish_reservation(start, size, committed);
+    else
+        os_unmap(start, size);
+    return described;
+}
+
+/* A step fits a whole number of such spans, in case it does not adjoin the last. If there is no
+ * room for two, a large block is better off with an exact mapping of its own. */
+bool reserve_more(size_t needed, size_t count_seen) {
+    const size_t step =
+        smaller(counter_get(&heap_usage.reserved) / RESERVATION_SHARE, RESERVATION_MAX);
+    const size_t least = round_up(2 * needed, GRANULE);
+    const size_t usual = round_up(step / needed * needed, GRANULE);
+    return reserve_count() != count_seen || (usual > least && try_to_reserve(usual, count_seen)) ||
+           try_to_reserve(least, count_seen) || reserve_count() != count_seen;
+}
+
+/* The records are cleared while the granules are still mapped: afterwards the OS may give the same
+ * address to another thread's reservation. If they go, the claim is never released. Only purged
+ * granules go, so that the footprint is right either way. */
+static void unreserve_granules(struct units units) {
+    const size_t committed = units_size_with(units, UNIT_COMMITTED);
+    const bool written = units_size_with(units, UNIT_WRITTEN) != 0;
+    if (units_size_with(units, UNIT_BACKED) != 0 ||
+        (committed != 0 && committed != units_size(units))) {
+        units_release(units);
+        return;
+    }
+    units_unmark(units, UNIT_COMMITTED);
+    units_unmark(units, UNIT_WRITTEN);
+    units_flag(units, 0, GRANULE_RESERVED);
+    if (os_unreserve(units_address(units), units_size(units))) {
+        counter_subtract(&heap_usage.reserved, units_size(units));
+        counter_subtract(&heap_usage.committed, committed);
+        return;
+    }
+    units_flag(units, GRANULE_RESERVED, 0);
+    if (committed != 0)
+        units_mark(units, UNIT_COMMITTED);
+    if (written)
+        units_mark(units, UNIT_WRITTEN);
+    units_release(units);
+}
+
+static bool unreserve_run(void *unused, struct units run) {
+    (void)unused;
+    run.first -= units_before(run.leaf, VIEW_FREE, run.first, LEAF_UNITS);
+    run.end += units_from(run.leaf, VIEW_FREE, run.end, LEAF_UNITS);
+    const struct units granules = units_inner_granules(run);
+    if (granules.first < granules.end && units_claim(granules))
+        unreserve_granules(granules);
+    return false;
+}
+
+void reserve_trim(void) {
+    const size_t least = counter_get(&heap_usage.reserved) / TRIMMED_HOLES / UNIT;
+    units_search(&(struct search){.view = VIEW_FREE,
+                                  .count = clamp(least, GRANULE_UNITS, UINT16_MAX),
+                                  .found = unreserve_run});
+}
