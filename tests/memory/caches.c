@@ -44,6 +44,19 @@ static size_t measure_on_one_processor(const char *scene) {
     return figure;
 }
 
+static void work_briefly(void) {
+    static _Atomic uint64_t seeds;
+    churn(seeds++, 200, 8 * KIB);
+}
+
+TEST(sleepers_that_freed_everything_leave_the_limit_to_others) {
+    configure_or_stop("SHALE_LIMIT", "64M");
+    add_sleepers(1000, 1, work_briefly);
+    size_t total;
+    free_heap(fill_until_refused(4000, &total));
+    assert_in_range(total, 16 * MIB, 64 * MIB);
+}
+
 /* Only the last use of each size writes to the block, which is all that being held takes. */
 static void use_middling_blocks(void) {
     for (size_t size = 32 * KIB; size <= 4 * MIB; size *= 2) {
@@ -92,13 +105,62 @@ TEST(all_caches_together_keep_to_the_budget) {
                     BUDGET + SLEEPERS * THREAD_ALLOWANCE);
 }
 
+enum { DEEP_CACHE = 512 * KIB };
+
+/* Prints how much this thread caches, once that is a deep cache or several seconds have passed. */
+static void work_for_a_deep_cache(void *unused) {
+    (void)unused;
+    const size_t others = statistics_now().cached_bytes;
+    size_t cached = 0;
+    for (int attempt = 0; attempt < 25 && cached < DEEP_CACHE; attempt++) {
+        sleep_milliseconds(attempt == 0 ? 0 : 200);
+        work_hard();
+        work_hard();
+        cached = growth(others, statistics_now().cached_bytes);
+    }
+    printf("%zu", cached);
+}
+
+static void print_cache_of_a_lone_worker(void) {
+    prove_allocator();
+    thread_run(work_for_a_deep_cache, NULL);
+}
+
+static void print_cache_beside_sleepers(void) {
+    add_sleepers(16, 1, work_hard);
+    print_cache_of_a_lone_worker();
+}
+
+TEST(sleepers_do_not_keep_a_later_worker_from_its_cache) {
+    assert_in_range(measure_on_one_processor("print_cache_of_a_lone_worker"), DEEP_CACHE, BUDGET);
+    assert_in_range(measure_on_one_processor("print_cache_beside_sleepers"), DEEP_CACHE, BUDGET);
+}
+
+static void print_cache_in_a_child(void) {
+    add_sleepers(16, 1, work_hard);
+    const pid_t child = fork_plainly();
+    if (child == 0)
+        print_cache_of_a_lone_worker();
+    else
+        REQUIRE(wait_for(child) == 0);
+}
+
+TEST(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache) {
+    assert_in_range(measure_on_one_processor("print_cache_in_a_child"), DEEP_CACHE, BUDGET);
+}
+
 int main(int argc, char **argv) {
-    const struct scene scenes[] = {SCENE(print_held_by_users_of_middling_blocks),
-                                   SCENE(print_cached_by_hard_workers)};
+    const struct scene scenes[] = {
+        SCENE(print_held_by_users_of_middling_blocks), SCENE(print_cached_by_hard_workers),
+        SCENE(print_cache_of_a_lone_worker), SCENE(print_cache_beside_sleepers),
+        SCENE(print_cache_in_a_child)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sleepers_that_freed_everything_leave_the_limit_to_others),
         cmocka_unit_test(sleepers_that_used_middling_blocks_stay_lean),
         cmocka_unit_test(all_caches_together_keep_to_the_budget),
+        cmocka_unit_test(sleepers_do_not_keep_a_later_worker_from_its_cache),
+        cmocka_unit_test(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

@@ -1,5 +1,6 @@
 /* What the child of a fork pays for its parent's heap. */
 #include "heap.h"
+#include "memory_calls.h"
 
 #include <malloc.h>
 
@@ -36,9 +37,49 @@ TEST(a_child_copies_only_what_it_writes) {
     assert_children_copy_little();
 }
 
+TEST(a_child_of_a_trimmed_heap_copies_only_what_it_writes) {
+    make_heap_with_gaps();
+    malloc_trim(0);
+    assert_children_copy_little();
+}
+
+static atomic_bool freeing;
+static atomic_int child_status = -1;
+
+/* The child has none of the thread that is held up in its purge. It must purge all the same, and
+ * only what is over the bound. */
+static void fork_during_a_purge(const struct seccomp_data *call) {
+    if (!freeing || bytes_given_back(call) == 0 || child_status >= 0)
+        return;
+    const pid_t child = fork_plainly();
+    if (child == 0) {
+        const size_t before = held();
+        free_heap(fill_heap(64 * MIB, 4000));
+        REQUIRE(held() <= before + 8 * MIB);
+        const size_t purges = statistics_now().purge_calls;
+        for (int round = 0; round < 50; round++)
+            free_heap(fill_heap(5 * MIB / 2, 4000));
+        REQUIRE(statistics_now().purge_calls <= purges + 10);
+        _exit(0);
+    }
+    child_status = wait_for(child);
+}
+
+TEST(a_child_does_not_wait_for_a_lost_threads_purge) {
+    configure_or_stop("SHALE_RETAIN", "4M");
+    configure_or_stop("SHALE_HUGE_PAGES", "never");
+    void *heap = fill_heap(48 * MIB, 24 * MIB);
+    watch_memory_calls(fork_during_a_purge);
+    freeing = true;
+    free_heap(heap);
+    assert_int_equal(child_status, 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_copies_only_what_it_writes),
+        cmocka_unit_test(a_child_of_a_trimmed_heap_copies_only_what_it_writes),
+        cmocka_unit_test(a_child_does_not_wait_for_a_lost_threads_purge),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

@@ -3,7 +3,7 @@
 #include "threads_portable.h"
 
 static void await_held_below(size_t bytes) {
-    while (resident_bytes() > bytes) /* The scene's alarm ends a wait in vain. */
+    while (held() > bytes) /* The scene's alarm ends a wait in vain. */
         sleep_milliseconds(50);
 }
 

@@ -1,5 +1,6 @@
 /* How much free memory is kept, and for how long. */
 #include "heap.h"
+#include "memory_calls.h"
 
 #include <sys/prctl.h>
 
@@ -23,7 +24,7 @@ TEST(lowering_the_bound_through_the_api_takes_effect) {
     assert_true(held() >= 62 * MIB);
     assert_int_equal(shale_configure("SHALE_RETAIN", "0"), 0);
     free_heap(fill_heap(4 * MIB, 4000));
-    assert_in_range(resident_bytes(), 0, 4 * MIB);
+    assert_in_range(held(), 0, 4 * MIB);
 }
 
 /* About five earn the memory, and a loaded machine may spoil some. */
@@ -63,6 +64,133 @@ TEST(a_small_bound_does_not_purge_a_huge_page_for_every_slab) {
     assert_in_range(measure("print_purges_per_mebibyte", "SHALE_RETAIN=128K"), 0, 10);
 }
 
+static size_t kept_after_three_bursts(size_t block_size) {
+    const size_t before = held();
+    for (int burst = 0; burst < 3; burst++)
+        free_heap(fill_heap(96 * MIB, block_size));
+    return growth(before, held());
+}
+
+TEST(a_few_bursts_earn_nothing) {
+    const size_t sizes[] = {4096, 200, 300 * KIB, 12 * MIB};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        assert_in_range(measure_forked(kept_after_three_bursts, sizes[i]), 0, 6 * MIB);
+}
+
+/* Faulting these in again takes a hundredth or two of the time. */
+TEST(bursts_with_pauses_between_them_earn_nothing) {
+    const size_t before = held();
+    for (int burst = 0; burst < 8; burst++) {
+        sleep_milliseconds(500);
+        free_heap(fill_heap(12 * MIB, 4000));
+    }
+    assert_in_range(held(), 0, before + 6 * MIB);
+}
+
+struct traffic {
+    size_t block_size;
+    size_t goal;
+};
+
+/* Ten pairs of calls a second, until no more than the goal is held, or for 15 seconds. */
+static void serve_lightly(void *argument) {
+    const struct traffic *traffic = argument;
+    for (int call = 0; call < 150 && held() > traffic->goal; call++) {
+        free(touched(traffic->block_size));
+        sleep_milliseconds(100);
+    }
+}
+
+static void assert_decay_under_traffic_of(size_t block_size) {
+    struct traffic traffic = {block_size, held() + 6 * MIB};
+    churn(1, 2000, 4 * KIB); /* So that the cache can serve small calls. */
+    cycle_until_kept(64 * MIB);
+    serve_lightly(&traffic);
+    assert_in_range(held(), 0, traffic.goal);
+}
+
+TEST(a_surplus_decays_under_light_traffic) {
+    assert_decay_under_traffic_of(100);
+}
+
+TEST(a_surplus_decays_under_light_traffic_in_buffers) {
+    assert_decay_under_traffic_of(64 * KIB);
+}
+
+static pthread_barrier_t turn;
+
+static void serve_lightly_after_the_work(void *traffic) {
+    churn(1, 2000, 4 * KIB);
+    pthread_barrier_wait(&turn);
+    pthread_barrier_wait(&turn);
+    serve_lightly(traffic);
+}
+
+TEST(a_surplus_decays_under_another_threads_light_traffic) {
+    struct traffic traffic = {100, held() + 6 * MIB};
+    struct thread server;
+    pthread_barrier_init(&turn, NULL, 2);
+    thread_start(&server, serve_lightly_after_the_work, &traffic);
+    pthread_barrier_wait(&turn);
+    cycle_until_kept(64 * MIB);
+    pthread_barrier_wait(&turn);
+    thread_join(&server);
+    assert_in_range(held(), 0, traffic.goal);
+}
+
+enum own_mapping { BY_CALLOC, BY_SIZE, BY_ALIGNMENT, OWN_MAPPING_KINDS };
+
+static size_t faults_beside_an_untouched_mapping(size_t kind) {
+    REQUIRE(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+    configure_or_stop("SHALE_RETAIN", "1G");
+    size_t before = 0;
+    for (int round = 0; round < 7; round++) {
+        before = round == 2 ? page_faults() : before;
+        void *mapped = kind == BY_CALLOC ? calloc(1, 33 * MIB)
+                       : kind == BY_SIZE ? malloc(200 * MIB)
+                                         : aligned_alloc(16 * MIB, 16 * MIB);
+        REQUIRE(mapped != NULL);
+        free(mapped);
+        free(touched(30 * MIB));
+    }
+    return (page_faults() - before) / 5;
+}
+
+TEST(a_block_with_its_own_mapping_leaves_what_the_setting_keeps) {
+    for (size_t kind = 0; kind < OWN_MAPPING_KINDS; kind++)
+        assert_in_range(measure_forked(faults_beside_an_untouched_mapping, kind), 0, 200);
+}
+
+enum { FREERS = 8 };
+
+static void free_with_the_others(void *block) {
+    pthread_barrier_wait(&turn);
+    free(block);
+}
+
+static void delay_purges(const struct seccomp_data *call) {
+    if (bytes_given_back(call) != 0)
+        sleep_milliseconds(10);
+}
+
+/* The heap is at its bound, and every thread's free finds the purges before it still under way. */
+TEST(threads_do_not_each_purge_the_same_excess) {
+    configure_or_stop("SHALE_RETAIN", "64M");
+    const size_t before = held();
+    void *blocks[FREERS];
+    for (size_t i = 0; i < FREERS; i++)
+        blocks[i] = touched(8 * MIB);
+    free_heap(fill_heap(64 * MIB, 8 * MIB));
+    watch_memory_calls(delay_purges);
+    struct thread threads[FREERS];
+    pthread_barrier_init(&turn, NULL, FREERS);
+    for (size_t i = 0; i < FREERS; i++)
+        thread_start(&threads[i], free_with_the_others, blocks[i]);
+    for (size_t i = 0; i < FREERS; i++)
+        thread_join(&threads[i]);
+    assert_in_range(growth(before, held()), 48 * MIB, 129 * MIB);
+}
+
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(print_retained), SCENE(print_refaults),
                                    SCENE(print_purges_per_mebibyte)};
@@ -72,6 +200,13 @@ int main(int argc, char **argv) {
         cmocka_unit_test(lowering_the_bound_through_the_api_takes_effect),
         cmocka_unit_test(cycling_through_memory_does_not_fault_it_in_again),
         cmocka_unit_test(a_small_bound_does_not_purge_a_huge_page_for_every_slab),
+        cmocka_unit_test(a_few_bursts_earn_nothing),
+        cmocka_unit_test(bursts_with_pauses_between_them_earn_nothing),
+        cmocka_unit_test(a_surplus_decays_under_light_traffic),
+        cmocka_unit_test(a_surplus_decays_under_light_traffic_in_buffers),
+        cmocka_unit_test(a_surplus_decays_under_another_threads_light_traffic),
+        cmocka_unit_test(a_block_with_its_own_mapping_leaves_what_the_setting_keeps),
+        cmocka_unit_test(threads_do_not_each_purge_the_same_excess),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

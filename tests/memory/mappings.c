@@ -1,0 +1,75 @@
+/* The heap stays in few mappings: the kernel allows a process about 65,000. */
+#include "heap.h"
+#include "threads_portable.h"
+
+#include <malloc.h>
+
+/* More holes than there can be mappings, each of which covers a whole huge page. */
+static void make_holes(void) {
+    enum { HOLES = 70000 };
+    void **holes = new_table(HOLES * sizeof *holes);
+    for (size_t i = 0; i < HOLES; i++) {
+        holes[i] = overcommitted(4 * MIB);
+        overcommitted(4 * MIB);
+    }
+    for (size_t i = 0; i < HOLES; i++)
+        free(holes[i]);
+}
+
+enum event { HOPELESS_REQUEST, REQUEST_OVER_LIMIT, REQUEST_OVER_ADDRESS_LIMIT, TRIM };
+
+static size_t mappings_added_by(size_t event) {
+    const size_t before = mapping_count();
+    if (event == REQUEST_OVER_LIMIT)
+        configure_or_stop("SHALE_LIMIT", "1G");
+    else
+        allow_only(RLIMIT_AS, 64 * MIB);
+    if (event == TRIM)
+        malloc_trim(0);
+    else if (event == REQUEST_OVER_ADDRESS_LIMIT)
+        free(malloc(256 * MIB)); /* It may succeed, by unmapping some holes. */
+    else
+        REQUIRE(malloc(opaque(event == HOPELESS_REQUEST ? 64 * KIB * GIB : 2 * GIB)) == NULL);
+    return growth(before, mapping_count());
+}
+
+TEST(holes_do_not_become_mappings) {
+    make_holes();
+    assert_in_range(mapping_count(), 0, 1000);
+    assert_in_range(measure_forked(mappings_added_by, HOPELESS_REQUEST), 0, 1000);
+    assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_LIMIT), 0, 1000);
+    assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_ADDRESS_LIMIT), 0, 4000);
+    assert_in_range(measure_forked(mappings_added_by, TRIM), 0, 4000);
+}
+
+enum { THREADS = 8 };
+static pthread_barrier_t meeting;
+
+static void grow_with_the_others(void *unused) {
+    (void)unused;
+    pthread_barrier_wait(&meeting);
+    for (int step = 0; step < 64; step++) {
+        fill_heap(MIB, 1000);
+        thread_yield();
+    }
+}
+
+TEST(threads_that_grow_the_heap_together_make_few_mappings) {
+    struct thread threads[THREADS];
+    pthread_barrier_init(&meeting, NULL, THREADS + 1);
+    for (size_t i = 0; i < THREADS; i++)
+        thread_start(&threads[i], grow_with_the_others, NULL);
+    const size_t before = mapping_count();
+    pthread_barrier_wait(&meeting);
+    for (size_t i = 0; i < THREADS; i++)
+        thread_join(&threads[i]);
+    assert_in_range(growth(before, mapping_count()), 0, 32);
+}
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(holes_do_not_become_mappings),
+        cmocka_unit_test(threads_that_grow_the_heap_together_make_few_mappings),
+    };
+    return RUN_MEMORY_TESTS(tests, argc, argv);
+}
