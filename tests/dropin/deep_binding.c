@@ -34,6 +34,18 @@ TEST(so_does_one_in_cxx) {
     assert_true(from_expected_allocator(FUNCTION(plugin, plugin_new)()));
 }
 
+/* As a program does that calls the loader through a foreign-function interface. */
+TEST(so_does_one_opened_through_the_handle_of_libc) {
+    void *libc = open_library(LIBC_SO, RTLD_NOW);
+    trade_blocks_with(FUNCTION(libc, dlopen)("libdropin_plugin.so", RTLD_NOW | RTLD_DEEPBIND));
+}
+
+TEST(so_does_one_opened_by_dlmopen_from_that_handle) {
+    void *libc = open_library(LIBC_SO, RTLD_NOW);
+    trade_blocks_with(
+        FUNCTION(libc, dlmopen)(LM_ID_BASE, "libdropin_plugin.so", RTLD_NOW | RTLD_DEEPBIND));
+}
+
 static void open_and_trade(void *unused) {
     (void)unused;
     trade_blocks_with(dlopen(LIBRARY("plugin"), RTLD_LAZY | RTLD_DEEPBIND));
@@ -94,6 +106,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_deep_bound_plugin_shares_the_heap),
         cmocka_unit_test(so_does_one_that_binds_lazily_through_dlmopen),
         cmocka_unit_test(so_does_one_in_cxx),
+        cmocka_unit_test(so_does_one_opened_through_the_handle_of_libc),
+        cmocka_unit_test(so_does_one_opened_by_dlmopen_from_that_handle),
         cmocka_unit_test(threads_may_open_the_first_one_together),
         cmocka_unit_test(the_loader_still_knows_its_caller),
         cmocka_unit_test(an_ordinary_plugin_leaves_libc_as_it_is),

@@ -57,6 +57,28 @@ ROUTE route_dlmopen(Lmid_t space, const char *path, int flags) {
     return hidden_by_shale(&known, "dlmopen", static_dlmopen);
 }
 
+/* For a caller that got these two from libc's handle. It may be a wrapper behind Shale, so they go
+ * straight to libc. */
+#define OWN_ENTRY(name) extern void name(void) __attribute__((visibility("hidden")))
+OWN_ENTRY(shale_libc_dlopen);
+OWN_ENTRY(shale_libc_dlmopen);
+
+static procedure in_libc(const char *name) {
+    return function_of(libc_module(), name);
+}
+
+ROUTE route_shale_libc_dlopen(const char *path, int flags);
+ROUTE route_shale_libc_dlopen(const char *path, int flags) {
+    (void)route_dlopen(path, flags);
+    return in_libc("dlopen");
+}
+
+ROUTE route_shale_libc_dlmopen(Lmid_t space, const char *path, int flags);
+ROUTE route_shale_libc_dlmopen(Lmid_t space, const char *path, int flags) {
+    (void)route_dlmopen(space, path, flags);
+    return in_libc("dlmopen");
+}
+
 /* A foreign-function interface asks libc's handle for `free`, then gives it what strdup returned,
  * or what libc's `malloc` did. So it gets functions that take a block of either. */
 static void free_either(void *block) {
@@ -80,7 +102,11 @@ static int trim_both(size_t keep) {
 
 static procedure find_for_both_heaps(void *handle, const char *name) {
     const procedure found = ((procedure(*)(void *, const char *))real_dlsym())(handle, name);
-    return found == (procedure)OF_LIBC(free)                 ? (procedure)free_either
+    if (found == NULL)
+        return NULL;
+    return found == in_libc("dlopen")                        ? shale_libc_dlopen
+           : found == in_libc("dlmopen")                     ? shale_libc_dlmopen
+           : found == (procedure)OF_LIBC(free)               ? (procedure)free_either
            : found == (procedure)OF_LIBC(realloc)            ? (procedure)realloc_either
            : found == (procedure)OF_LIBC(malloc_usable_size) ? (procedure)size_of_either
            : found == (procedure)OF_LIBC(malloc_trim)        ? (procedure)trim_both
@@ -89,7 +115,8 @@ static procedure find_for_both_heaps(void *handle, const char *name) {
 
 static bool is_wanted_for_both_heaps(const char *name) {
     return is_same_name(name, "free") || is_same_name(name, "realloc") ||
-           is_same_name(name, "malloc_usable_size") || is_same_name(name, "malloc_trim");
+           is_same_name(name, "malloc_usable_size") || is_same_name(name, "malloc_trim") ||
+           is_same_name(name, "dlopen") || is_same_name(name, "dlmopen");
 }
 
 ROUTE route_dlsym(void *handle, const char *name);
@@ -123,12 +150,11 @@ ROUTE route_dlsym(void *handle, const char *name) {
     "br x16\n"
 #endif
 
-/* Weak, to give way to a program's own definition, or a sanitizer's. */
 /* clang-format off */
-#define ROUTED_ENTRY(name)                                                                         \
+#define ROUTED_ENTRY(binding, name)                                                                \
     __asm__(".pushsection .text\n"                                                                 \
             ".balign 16\n"                                                                         \
-            ".weak " #name "\n"                                                                    \
+            binding " " #name "\n"                                                                 \
             ".type " #name ", %function\n"                                                         \
             #name ":\n"                                                                            \
             ".cfi_startproc\n"                                                                     \
@@ -138,8 +164,11 @@ ROUTE route_dlsym(void *handle, const char *name) {
             ".popsection")
 /* clang-format on */
 
-ROUTED_ENTRY(dlopen);
-ROUTED_ENTRY(dlmopen);
-ROUTED_ENTRY(dlsym);
+/* Weak, to give way to a program's own definition, or a sanitizer's. */
+ROUTED_ENTRY(".weak", dlopen);
+ROUTED_ENTRY(".weak", dlmopen);
+ROUTED_ENTRY(".weak", dlsym);
+ROUTED_ENTRY(".globl", shale_libc_dlopen);
+ROUTED_ENTRY(".globl", shale_libc_dlmopen);
 
 #endif
