@@ -34,6 +34,8 @@ add_subject(on_override shale::override)
 add_subject(on_shared shale::shared)
 add_subject(address -fsanitize=address)
 add_subject(address_override -fsanitize=address shale::override)
+add_subject(static_address_override -fsanitize=address shale::override
+  $<$<C_COMPILER_ID:GNU>:-static-libasan>)
 add_subject(thread_override -fsanitize=thread shale::override)
 
 # ---- The cases.

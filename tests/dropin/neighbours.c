@@ -168,6 +168,7 @@ static void assert_stood_aside(struct outcome outcome) {
 
 TEST(the_override_object_stands_aside_for_a_sanitizer) {
     assert_stood_aside(RUN("env", NO_PRELOAD, PROGRAM("address_override")));
+    assert_stood_aside(RUN("env", NO_PRELOAD, PROGRAM("static_address_override")));
     assert_stood_aside(RUN("env", NO_PRELOAD, PROGRAM("thread_override")));
     const struct outcome outcome = RUN("env", NO_PRELOAD, PROGRAM("address_override"), "overflow");
     assert_non_null(strstr(outcome.errors, "AddressSanitizer: heap-buffer-overflow"));

@@ -56,17 +56,20 @@ static inline enum role neighbours_role(void) {
                           : ROLE_IN_FRONT;
 }
 
-/* Fills the gaps in a table from one module. The first value stays, because libc's symbols may
- * come to name Shale's functions: see override/linux/libc_symbols.h. */
+/* Fills a gap in a table. The first value stays, because libc's symbols may come to name Shale's
+ * functions: see override/linux/libc_symbols.h. */
+static inline void take_function(_Atomic procedure *table, size_t name, procedure found) {
+    procedure none = NULL;
+    if (found != NULL)
+        atomic_compare_exchange_strong(&table[name], &none, found);
+}
+
 static inline void take_functions(_Atomic procedure *table, const struct link_map *module,
                                   bool of_sanitizer) {
     const struct symbol_table symbols = symbol_table_of(module);
     for (size_t name = 0; name < MALLOC_NAME_COUNT; name++) {
-        procedure none = NULL;
-        const procedure found =
-            function_in(&symbols, of_sanitizer ? sanitizer_names[name] : malloc_name_text(name));
-        if (found != NULL)
-            atomic_compare_exchange_strong(&table[name], &none, found);
+        const char *const text = of_sanitizer ? sanitizer_names[name] : malloc_name_text(name);
+        take_function(table, name, function_in(&symbols, text));
     }
 }
 
@@ -85,16 +88,28 @@ static inline const struct link_map *own_module_before(const struct link_map *li
     return module != libc ? module : NULL;
 }
 
+/* A runtime inside the program need not export its second names, so the linker finds them. */
+#if defined(SHALE_OVERRIDE) && !defined(SHALE_PRELOAD)
+#define DECLARE_SANITIZERS(name)                                                                   \
+    extern void sanitizers_##name(void) __asm__(SANITIZER_PREFIX #name) __attribute__((weak));
+EACH_MALLOC_NAME(DECLARE_SANITIZERS)
+#define LINKED_SANITIZERS(name) sanitizers_##name,
+#else
+#define LINKED_SANITIZERS(name) NULL,
+#endif
+
 /* A tool that would see nothing, or crash, with Shale in front of it. A sanitizer's runtime is
- * either the next allocator or linked into the same program. */
-static inline const char *meet_tool(const struct link_map *own, const struct link_map *next) {
-    const struct link_map *const homes[] = {own, next};
-    for (size_t home = 0; home < 2 && !checker_is_present(); home++)
-        if (function_of(homes[home], sanitizer_names[NAME_malloc]) != NULL) {
-            take_functions(neighbours.behind, homes[home], true);
-            return "a sanitizer";
-        }
-    return function_of(next, "heaptrack_init") != NULL ? "heaptrack" : NULL;
+ * either linked into the same program or the next allocator. */
+static inline const char *meet_tool(const struct link_map *next) {
+    const procedure linked[] = {EACH_MALLOC_NAME(LINKED_SANITIZERS)};
+    const bool has_sanitizer =
+        linked[NAME_malloc] != NULL || function_of(next, sanitizer_names[NAME_malloc]) != NULL;
+    if (!has_sanitizer || checker_is_present())
+        return function_of(next, "heaptrack_init") != NULL ? "heaptrack" : NULL;
+    for (size_t name = 0; name < MALLOC_NAME_COUNT; name++)
+        take_function(neighbours.behind, name, linked[name]);
+    take_functions(neighbours.behind, next, true);
+    return "a sanitizer";
 }
 
 static inline enum role choose_role(const struct link_map *libc, bool disabled, const char **tool) {
@@ -104,7 +119,7 @@ static inline enum role choose_role(const struct link_map *libc, bool disabled, 
         return ROLE_ASIDE;
     }
     const struct link_map *const next = module_defining(own->l_next, "malloc");
-    *tool = meet_tool(own, next);
+    *tool = meet_tool(next);
     atomic_store_explicit(&neighbours.only_libc_is_behind, next == libc && *tool == NULL,
                           memory_order_relaxed);
     take_functions_up_to(neighbours.behind, own->l_next, libc);
