@@ -21,6 +21,9 @@ static struct {
     /* Where free cannot safely start the thread, it runs for as long as the setting is on. */
     _Atomic bool permanent;
 
+    /* As of when the setting was last given. A later filter may kill for starting a thread. */
+    counter filters;
+
     counter hooks_set;
     _Atomic uint64_t retry_at;
 } background;
@@ -48,7 +51,10 @@ static bool background_step(void) {
 
 static bool start_background(void) {
     (void)thread_cache(); /* So that this thread counts as alive. */
-    if (atomic_exchange(&background.running, true) || os_background_start(background_step))
+    if (atomic_exchange(&background.running, true))
+        return true;
+    if (os_filter_count() <= counter_get(&background.filters) &&
+        os_background_start(background_step))
         return true;
     atomic_store(&background.retry_at, os_microseconds() + RETRY_MICROSECONDS);
     atomic_store(&background.running, false);
@@ -74,13 +80,15 @@ void background_check(void) {
 
 static void restart_background_in_child(void) {
     atomic_store(&background.running, false);
-    (void)background_follow_setting();
+    if (background_is_needed())
+        (void)start_background();
 }
 
 bool background_follow_setting(void) {
     if (!background_is_on())
         return true;
     atomic_store(&background.permanent, !os_can_tell_locking_code());
+    counter_set(&background.filters, os_filter_count());
     if (counter_replace(&background.hooks_set, 0, 1)) {
         os_on_fork_child(restart_background_in_child);
         thread_after_each_end(background_check);

@@ -32,6 +32,10 @@ INTERNAL unsigned os_current_cpu(void);
 #define OS_BACKGROUND_MILLISECONDS 250
 INTERNAL bool os_background_start(bool (*step)(void));
 
+/* How many filters on system calls bind this thread, or SIZE_MAX if one forbids asking. 0 where the
+ * system does not tell. */
+INTERNAL size_t os_filter_count(void);
+
 /* Whether a stack shows if libc holds a lock that os_background_start needs. Not in a static glibc
  * program, where libc's code cannot be told from the rest. */
 INTERNAL bool os_can_tell_locking_code(void);

@@ -65,6 +65,24 @@ TEST(a_user_namespace_can_be_entered_with_the_purger_set) {
     assert_success(RUN("env", PURGING, "unshare", "-U", "true"));
 }
 
+/* A hot loop earns a surplus, for which the thread would start. */
+static void cycle_in_a_sandbox_without_threads(void) {
+    static void *blocks[400];
+    const int calls[] = {SYS_clone, SYS_clone3};
+    filter_calls(calls, COUNT_OF(calls), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
+    for (int round = 0; round < 20; round++) {
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            blocks[i] = stamped_new(100000);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            stamped_free(blocks[i]);
+    }
+}
+
+TEST(the_purger_is_not_started_in_a_sandbox_that_the_program_entered) {
+    assert_success(run_scene(
+        (struct launch){.scene = "cycle_in_a_sandbox_without_threads", .environment = {PURGING}}));
+}
+
 static void *touch_thread_local(void *plugin) {
     size_t size;
     char *bytes = FUNCTION(plugin, plugin_thread_local)(&size);
@@ -92,12 +110,14 @@ TEST(the_purger_is_not_started_under_the_lock_of_libc) {
 
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(lock_all_unprivileged), SCENE(work_in_a_sandbox_for_glibc),
+                                   SCENE(cycle_in_a_sandbox_without_threads),
                                    SCENE(free_under_the_lock_of_libc)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mlockall_fits_the_usual_limit),
         cmocka_unit_test(a_sandbox_written_for_glibc_suffices),
         shale_only_test(a_user_namespace_can_be_entered_with_the_purger_set),
+        shale_only_test(the_purger_is_not_started_in_a_sandbox_that_the_program_entered),
         shale_only_test(the_purger_is_not_started_under_the_lock_of_libc),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);

@@ -3,6 +3,7 @@
 #include "os/linux/system_call.h"
 #include "os/thread_key.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -51,6 +52,29 @@ unsigned os_current_cpu(void) {
     const int cpu = sched_getcpu();
     errno = saved;
     return cpu < 0 ? 0 : (unsigned)cpu;
+}
+
+/* Reads a file that no sandbox for glibc kills for opening, as it might for prctl. The line can lie
+ * behind a long list of groups, and the stack may be small, so the text is taken piece by piece. */
+size_t os_filter_count(void) {
+    static const char label[] = "\nSeccomp_filters:\t";
+    const long file = linux_call(SYS_openat, (uintptr_t)AT_FDCWD,
+                                 (uintptr_t)"/proc/thread-self/status", O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return file == -ENOENT ? 0 : SIZE_MAX;
+    char text[512] = "";
+    size_t matched = 0;
+    size_t count = 0;
+    long length;
+    while ((length = linux_call(SYS_read, (uintptr_t)file, (uintptr_t)text, sizeof text, 0, 0)) > 0)
+        for (const char *next = text; next < text + length; next++) {
+            if (label[matched] == '\0' && *next >= '0' && *next <= '9')
+                count = count * 10 + (size_t)(*next - '0');
+            else
+                matched = *next != '\0' && *next == label[matched] ? matched + 1 : *next == '\n';
+        }
+    linux_call(SYS_close, (uintptr_t)file, 0, 0, 0, 0);
+    return count;
 }
 
 #ifdef __GLIBC__

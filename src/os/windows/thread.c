@@ -84,6 +84,10 @@ unsigned os_current_cpu(void) {
     return GetCurrentProcessorNumber();
 }
 
+size_t os_filter_count(void) {
+    return 0;
+}
+
 /* CreateThread waits for no lock that a caller of free can hold. */
 bool os_can_tell_locking_code(void) {
     return true;
