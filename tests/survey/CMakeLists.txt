@@ -1,3 +1,5 @@
+list(APPEND SHALE_MODES purging)
+
 # Each workload's first line names the process that must have run on Shale, and says if CI runs it.
 file(GLOB sources CONFIGURE_DEPENDS *.sh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})

@@ -158,7 +158,7 @@ run_openssl() { # as openssl
 # GnuPG locks part of its memory.
 run_gpg() { # as gpg
     words 50000 >text
-    set -- gpg -q --batch --no-autostart --passphrase word --no-symkey-cache
+    set -- gpg -q --batch --no-autostart --passphrase word --no-symkey-cache --s2k-count 65536
     "$@" -c text 2>log
     "$@" -d text.gpg 2>log | cmp - text
     sha256sum text
