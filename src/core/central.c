@@ -20,7 +20,9 @@
 #define VISIT_LAG (32 * KIB)
 
 /* One call pops at most so many slabs that it cannot use, unless memory is refused. */
+#ifndef SKIPS_PER_CALL
 #define SKIPS_PER_CALL 64
+#endif
 
 /* After the shards' stacks come those of the slabs set aside: by quarters free, fullest first. */
 #define ASIDE_COUNT 4

@@ -11,7 +11,9 @@
 #include "pages/purge.h"
 #include "pages/span.h"
 
+#ifndef MAPPING_BUCKETS
 #define MAPPING_BUCKETS 512
+#endif
 
 /* A key is the address, with one of these or neither, and above ADDRESS_LIMIT a count of uses. It
  * is busy while the size is written, and the stores are releases, so a reader that finds the key

@@ -71,7 +71,9 @@ struct leaf {
     _Atomic uint16_t hints[HINT_COUNT][VIEW_COUNT];
 };
 
+#ifndef ROOT_BUCKETS
 #define ROOT_BUCKETS 64
+#endif
 INTERNAL _Atomic(struct leaf *) page_map_root[ROOT_BUCKETS];
 
 /* NULL if the address has none. */
