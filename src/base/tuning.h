@@ -35,8 +35,10 @@
 #define SURPLUS_TIME (30 * SECOND) /* For a heap that is never steady. */
 #define PIECE_SHARE 128            /* Giving back the whole heap takes about so many calls. */
 
-/* Draining takes a turnover of the blocks, so passing over the slabs more often gains nothing. */
-#define SWEEP_REST (100 * MILLISECOND)
+/* The rest between sweeps halves after one that purged this share of the scattered space, and
+ * doubles after any other. The longest makes fruitless ones a two-thousandth of the time. */
+#define SWEEP_YIELD_SHARE 64
+#define SWEEP_REST_MIN (8 * MILLISECOND)
 #define SWEEP_BYTES_PER_MICROSECOND 256
 
 /* ---- Work in one call, counted in pages purged: about a quarter of a millisecond. */
@@ -50,8 +52,9 @@
 #define QUOTA_PER_FREED_PAGE 16 /* One large free can end the keeping of many. */
 
 #define HOUSEKEEPING_PERIOD (4 * MILLISECOND)
-#define LEASE_TIME (100 * MILLISECOND) /* After this, its holder is taken to be stopped or lost.   \
-                                        */
+#define LEASE_TIME                                                                                 \
+    (100 * MILLISECOND) /* After this, its holder is taken to be stopped or lost.                  \
+                         */
 
 /* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
 
@@ -104,9 +107,8 @@
 #define CACHE_BUDGET_SHARE 32 /* Of the footprint, in addition. */
 #define CACHE_LIMIT_SHARE 16  /* Of SHALE_LIMIT, at most. */
 
-/* Others' grants expire, for a thread that keeps working, at so many bytes a microsecond. */
-#define GRANT_EXPIRY 128
-#define GRANT_EXPIRY_MAX (2 * MIB)
+/* Others' grants expire for a thread that has made so many trips without a break: about 10 ms. */
+#define GRANT_EXPIRY_TRIPS 65536
 
 /* malloc looks at the clock about this often, and at least once in so many calls. */
 #define TICK_PERIOD MILLISECOND

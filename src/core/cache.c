@@ -14,9 +14,12 @@
 #define GRANT_STEP (32 * KIB)
 
 INTERNAL_DEFINITION struct cache empty_cache = {.near_number = UINTPTR_MAX};
+INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache),
+                                              .link_offset = offsetof(struct cache, link)};
 
 static struct {
     _Alignas(CACHE_LINE) counter granted;
+    _Alignas(CACHE_LINE) counter alerted_at;
     _Alignas(CACHE_LINE) counter drains_asked;
 } all_caches;
 
@@ -34,7 +37,7 @@ static void set_grant(struct cache *cache, size_t bytes) {
 static size_t room_to_grow(const struct cache *cache) {
     const size_t others = excess(counter_get_or_zero(&all_caches.granted), cache->granted);
     const size_t grant = depth_grant(counter_get(&heap_usage.footprint), option(OPTION_LIMIT),
-                                     others, cache->looked_at - cache->working_since);
+                                     others, cache->trips_unbroken);
     return excess(smaller(cache->allowance, CACHE_UNGRANTED + round_down(grant, GRANT_STEP)),
                   cache->capacity_bytes);
 }
@@ -90,24 +93,26 @@ static void fit_bins(struct cache *cache, size_t allowance, bool halve_unused) {
     set_grant(cache, grant_needed(cache->capacity_bytes));
 }
 
-static NOINLINE void look_at_clock(struct cache *cache) {
+static void set_tick(struct cache *cache, size_t calls) {
+    cache->tick_calls = calls;
+    atomic_store_explicit(&cache->countdown, (ptrdiff_t)calls, memory_order_relaxed);
+}
+
+static NOINLINE void look_at_clock(struct cache *cache, bool counted_out) {
     const uint64_t now = os_microseconds();
     const uint64_t elapsed = now - cache->looked_at;
-    if (cache->countdown < 0 || elapsed > TICK_PERIOD) {
-        cache->tick_calls = depth_tick_calls(cache->tick_calls, elapsed);
-        cache->countdown = (ptrdiff_t)cache->tick_calls;
-    }
-    cache->looked_at = now;
-    if (elapsed > REVIEW_PERIOD)
-        cache->working_since = now;
+    if (counted_out || elapsed > TICK_PERIOD)
+        set_tick(cache, depth_tick_calls(cache->tick_calls, elapsed));
+    cache->looked_at = cache->visit.now = now;
     if (cache->trips >= TRIPS_PER_REVIEW || now - cache->reviewed_at >= REVIEW_PERIOD) {
         cache->visit.shard = central_shard();
         fit_bins(cache, depth_allowance(cache->allowance, cache->trips, now - cache->reviewed_at),
                  true);
+        const bool rested = elapsed > REVIEW_PERIOD || cache->allowance <= CACHE_UNGRANTED;
+        cache->trips_unbroken = rested ? 0 : cache->trips_unbroken + cache->trips;
         cache->trips = 0;
         cache->reviewed_at = now;
     }
-    housekeeping_at(&cache->visit, now);
 }
 
 void cache_drain_if_asked(struct cache *cache) {
@@ -120,33 +125,45 @@ void cache_drain_if_asked(struct cache *cache) {
 
 struct visit *cache_begin_trip(struct cache *cache, struct visit *spare) {
     if (cache == &empty_cache) {
-        *spare = (struct visit){.shard = central_shard()};
-        housekeeping_at(spare, os_microseconds());
+        *spare = (struct visit){.shard = central_shard(), .now = os_microseconds()};
         return spare;
     }
     cache_drain_if_asked(cache);
-    if (--cache->countdown < 0 || cache->trips >= TRIPS_PER_REVIEW)
-        look_at_clock(cache);
+    const bool counted_out = cache_count_down(cache);
+    if (counted_out || cache->trips >= TRIPS_PER_REVIEW)
+        look_at_clock(cache, counted_out);
     return &cache->visit;
 }
 
+/* Makes every thread look at the clock on its next call. If the owner's own store undoes this one,
+ * it is busy, and will look soon enough. */
+static void alert_all_caches(uint64_t now) {
+    const size_t last = counter_get(&all_caches.alerted_at);
+    if (now < last + REVIEW_PERIOD || !counter_replace(&all_caches.alerted_at, last, now))
+        return;
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
+        struct cache *const cache = pool_at(&cache_pool, index);
+        if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) > 0)
+            atomic_store_explicit(&cache->countdown, 0, memory_order_relaxed);
+    }
+}
+
 /* A thread whose frees are shrinking the heap may be about to fall silent. It keeps few blocks,
- * each of which may pin a slab, and looks at the clock soon, so that light traffic is noticed. */
+ * each of which may pin a slab, and sees to it that anyone's light traffic will be noticed. */
 static NOINLINE void prepare_for_silence(struct cache *cache, bool purged) {
-    if (purged && cache->allowance > ALLOWANCE_AFTER_PURGE) {
+    if (purged && cache->allowance > ALLOWANCE_AFTER_PURGE)
         fit_bins(cache, larger(cache->allowance / 2, ALLOWANCE_AFTER_PURGE), false);
-        housekeeping_after_trip(&cache->visit);
-    }
-    if (housekeeping_surplus() != SURPLUS_NONE && cache->tick_calls > TICK_CALLS_IN_SURPLUS) {
-        cache->tick_calls = TICK_CALLS_IN_SURPLUS;
-        cache->countdown = TICK_CALLS_IN_SURPLUS;
-    }
+    if (housekeeping_surplus() == SURPLUS_NONE)
+        return;
+    alert_all_caches(cache->looked_at);
+    if (cache->tick_calls > TICK_CALLS_IN_SURPLUS)
+        set_tick(cache, TICK_CALLS_IN_SURPLUS);
 }
 
 void cache_end_trip(struct cache *cache, struct visit *visit, enum trip trip) {
     if (cache == &empty_cache)
         central_report(visit);
-    if (LIKELY(!visit->changed && housekeeping_surplus() != SURPLUS_DUE))
+    if (LIKELY(!visit->changed && visit->now == 0 && housekeeping_surplus() != SURPLUS_DUE))
         return;
     const bool purged = housekeeping_after_trip(visit);
     if (cache != &empty_cache && trip == TRIP_TO_GIVE)
@@ -239,10 +256,9 @@ void cache_begin(struct cache *cache) {
     cache->near_number = UINTPTR_MAX;
     cache->visit = (struct visit){.shard = central_shard()};
     cache->allowance = ALLOWANCE_MIN;
-    cache->trips = 0;
-    cache->countdown = TICK_CALLS_IN_SURPLUS;
-    cache->tick_calls = TICK_CALLS_IN_SURPLUS;
-    cache->looked_at = cache->reviewed_at = cache->working_since = os_microseconds();
+    cache->trips = cache->trips_unbroken = 0;
+    set_tick(cache, TICK_CALLS_IN_SURPLUS);
+    cache->looked_at = cache->reviewed_at = os_microseconds();
     cache->drains_seen = counter_get(&all_caches.drains_asked);
 }
 

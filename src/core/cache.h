@@ -18,8 +18,8 @@ struct bin_use {
     bool tripped; /* Since the last review. */
 };
 
-/* Only the owner writes a cache, or a thread that adopts it after the owner's death. The bins are
- * atomic, and relaxed, so that statistics may read them.
+/* Only the owner writes a cache, or a thread that adopts it after the owner's death, except that
+ * anyone may end its countdown. The bins are atomic, and relaxed, so that statistics may read them.
  *
  * A bin's array starts with NULL, so one load serves both to pop and to find the bin empty. Its top
  * and end are distances in bytes from the cache, which starts with NULL too. So a bin of zeroes is
@@ -31,7 +31,7 @@ struct cache {
     _Alignas(CACHE_LINE) void *nothing;
     uintptr_t near_number; /* That of `near`, the leaf where this thread last freed on a trip. */
     struct leaf *near;
-    ptrdiff_t countdown;               /* Allocations until the next look at the clock. */
+    _Atomic ptrdiff_t countdown;       /* Allocations until the next look at the clock. */
     _Atomic uintptr_t tops[BIN_COUNT]; /* Of each bin's newest block. */
     _Atomic uintptr_t ends[BIN_COUNT]; /* Of its last slot. */
 
@@ -40,11 +40,11 @@ struct cache {
     size_t capacity_bytes;
     size_t allowance;
     size_t granted;
-    size_t trips; /* Since the last review. */
+    size_t trips;          /* Since the last review. */
+    size_t trips_unbroken; /* Since the thread last took a break. */
     size_t tick_calls;
     uint64_t looked_at;
     uint64_t reviewed_at;
-    uint64_t working_since;
     size_t drains_seen;
 
     /* See core/thread.c. */
@@ -57,6 +57,8 @@ struct cache {
 /* A cache whose bins have no capacity, so that every fast path fails. Nobody writes to it. */
 INTERNAL struct cache empty_cache;
 
+INTERNAL struct pool cache_pool;
+
 ALWAYS_INLINE void **cache_slot(const struct cache *cache, uintptr_t distance) {
     return (void **)((uintptr_t)cache + distance);
 }
@@ -68,12 +70,19 @@ ALWAYS_INLINE struct leaf *cache_leaf_of(const struct cache *cache, const void *
     return cache->near;
 }
 
+/* Whether it is time to look at the clock. */
+ALWAYS_INLINE bool cache_count_down(struct cache *cache) {
+    const ptrdiff_t left = atomic_load_explicit(&cache->countdown, memory_order_relaxed) - 1;
+    atomic_store_explicit(&cache->countdown, left, memory_order_relaxed);
+    return left < 0;
+}
+
 /* NULL if the bin is empty, or if it is time to look at the clock. */
 ALWAYS_INLINE void *cache_pop_class(struct cache *cache, size_t size_class) {
     const uintptr_t top = SETTLED(uintptr_t, cache->tops[size_class]);
     void *block = *cache_slot(cache, top);
     KEEP_IN_REGISTER(block);
-    if (UNLIKELY(block == NULL) || UNLIKELY(--cache->countdown < 0))
+    if (UNLIKELY(block == NULL) || UNLIKELY(cache_count_down(cache)))
         return NULL;
     atomic_store_explicit(&cache->tops[size_class], top - sizeof block, memory_order_relaxed);
     return block;

@@ -14,10 +14,10 @@ size_t depth_limit(size_t block_size, size_t allowance, bool swinging) {
                  BIN_DEEP_BLOCKS);
 }
 
-size_t depth_grant(size_t footprint, size_t limit, size_t others, uint64_t worked) {
+size_t depth_grant(size_t footprint, size_t limit, size_t others, size_t trips) {
     const size_t most = limit == 0 ? SIZE_MAX : limit / CACHE_LIMIT_SHARE;
     const size_t budget = smaller(CACHE_BUDGET + footprint / CACHE_BUDGET_SHARE, most);
-    const size_t expired = smaller(worked * GRANT_EXPIRY, smaller(GRANT_EXPIRY_MAX, most / 16));
+    const size_t expired = trips < GRANT_EXPIRY_TRIPS ? 0 : smaller(CACHE_BUDGET / 2, most / 16);
     return larger(excess(budget, others), expired);
 }
 

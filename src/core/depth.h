@@ -11,9 +11,9 @@ INTERNAL size_t depth_allowance(size_t allowance, size_t trips, uint64_t elapsed
  * so that a deeper bin would have saved both. */
 INTERNAL size_t depth_limit(size_t block_size, size_t allowance, bool swinging);
 
-/* The bytes that a thread may be granted, beside `others`, after working for so long without a
+/* The bytes that a thread may be granted, beside `others`, after so many trips without a
  * break. `limit` is SHALE_LIMIT, or 0. */
-INTERNAL size_t depth_grant(size_t footprint, size_t limit, size_t others, uint64_t worked);
+INTERNAL size_t depth_grant(size_t footprint, size_t limit, size_t others, size_t trips);
 
 /* How many calls may pass before the next look at the clock, if the last took so long. */
 INTERNAL size_t depth_tick_calls(size_t calls, uint64_t elapsed);

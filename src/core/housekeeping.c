@@ -20,8 +20,10 @@ static struct {
     counter slack; /* They may move by this much before the next. */
 
     _Alignas(CACHE_LINE) counter cursor; /* 0 between sweeps. */
+    counter rest;
     counter rest_until;
-    counter left; /* What was scattered when the last sweep began, less what it purged. */
+    counter scattered; /* When the last sweep began. */
+    counter purged;    /* By that sweep. */
     counter left_by_purge_all;
 } rounds;
 
@@ -53,18 +55,25 @@ static bool sweep_goes_on(struct figures heap, struct plan plan, uint64_t now) {
         return plan.piece < UNIT;
     return plan.piece < UNIT && heap.scattered > plan.scattered &&
            (now >= counter_get(&rounds.rest_until) ||
-            heap.scattered > counter_get(&rounds.left) + plan.scattered / 2);
+            heap.scattered + counter_get(&rounds.purged) >
+                counter_get(&rounds.scattered) + plan.scattered / 2);
 }
 
 static void continue_sweep(struct visit *visit, struct purge *purge, struct figures heap,
                            struct plan plan, uint64_t now) {
-    const size_t cursor = counter_get(&rounds.cursor);
-    const size_t left = (cursor == 0 ? heap.scattered : counter_get(&rounds.left)) + purge->done;
-    counter_set(&rounds.cursor,
-                sweep_slabs(visit, purge, cursor, plan.settled ? SWEEP_AND_DRAIN : SWEEP_SPARSE));
-    counter_set(&rounds.left, excess(left, purge->done));
-    counter_set(&rounds.rest_until,
-                now + SWEEP_REST + (heap.used + heap.scattered) / SWEEP_BYTES_PER_MICROSECOND);
+    size_t cursor = counter_get(&rounds.cursor);
+    if (cursor == 0) {
+        counter_set(&rounds.scattered, heap.scattered);
+        counter_set(&rounds.purged, 0);
+    }
+    const size_t before = purge->done;
+    cursor = sweep_slabs(visit, purge, cursor, plan.settled ? SWEEP_AND_DRAIN : SWEEP_SPARSE);
+    const size_t purged = counter_add(&rounds.purged, purge->done - before);
+    counter_set(&rounds.cursor, cursor);
+    if (cursor != 0)
+        return;
+    counter_set(&rounds.rest, policy_sweep_rest(heap, counter_get(&rounds.rest), purged));
+    counter_set(&rounds.rest_until, now + counter_get(&rounds.rest));
 }
 
 static void note_surplus(struct figures heap, struct plan plan, bool due) {
@@ -83,7 +92,6 @@ static NOINLINE bool run_round(struct visit *visit, uint64_t now) {
     struct figures heap = usage_figures();
     const struct plan plan = retention_advance(heap, now, leased);
     struct purge purge = {.quota = QUOTA + visit->freed / PAGE * QUOTA_PER_FREED_PAGE};
-    visit->freed = 0;
     purge_to_plan(&purge, heap, plan);
     const bool sweeping = sweep_goes_on(heap, plan, now);
     if (sweeping && leased)
@@ -113,18 +121,14 @@ static bool heap_has_moved(void) {
 }
 
 bool housekeeping_after_trip(struct visit *visit) {
-    const bool moved = visit->changed && heap_has_moved();
+    const bool due = (visit->changed && heap_has_moved()) ||
+                     housekeeping_surplus() == SURPLUS_DUE ||
+                     visit->now >= counter_get(&rounds.time) + HOUSEKEEPING_PERIOD;
+    const bool purged = due && run_round(visit, visit->now != 0 ? visit->now : os_microseconds());
     visit->changed = false;
-    if (moved || housekeeping_surplus() == SURPLUS_DUE)
-        return run_round(visit, os_microseconds());
     visit->freed = 0;
-    return false;
-}
-
-void housekeeping_at(struct visit *visit, uint64_t now) {
-    if (now >= counter_get(&rounds.time) + HOUSEKEEPING_PERIOD ||
-        housekeeping_surplus() == SURPLUS_DUE)
-        run_round(visit, now);
+    visit->now = 0;
+    return purged;
 }
 
 void housekeeping_now(void) {

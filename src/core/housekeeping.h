@@ -13,12 +13,10 @@ enum surplus {
 /* As the last round left it. */
 INTERNAL enum surplus housekeeping_surplus(void);
 
-/* A round, if the heap has changed by much or work is due. An idle process gets no later chance, so
- * every trip to the shared heap ends here. Returns whether any memory went back. */
+/* A round, if the heap has changed by much, work is due or time has passed. An idle process gets no
+ * later chance, so every trip to the shared heap ends here. Returns whether any memory went back.
+ */
 INTERNAL bool housekeeping_after_trip(struct visit *visit);
-
-/* A round, unless there has just been one. */
-INTERNAL void housekeeping_at(struct visit *visit, uint64_t now);
 
 /* A round, for a caller that is not on a trip. */
 INTERNAL void housekeeping_now(void);

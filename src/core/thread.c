@@ -16,9 +16,6 @@
 
 #define PROBES_PER_NEW_CACHE 4
 
-INTERNAL_DEFINITION struct pool cache_pool = {.record_size = sizeof(struct cache),
-                                              .link_offset = offsetof(struct cache, link)};
-
 static struct {
     counter latest;
     counter before_fork;

@@ -9,8 +9,6 @@
  * has ended, and always if a mode or another allocator needs to see every call. */
 OS_THREAD_POINTER(struct cache, fast_cache, &empty_cache)
 
-INTERNAL struct pool cache_pool;
-
 /* Whether a record of cache_pool has an owner. */
 static inline bool cache_is_owned(struct cache *cache) {
     return atomic_load_explicit(&cache->term, memory_order_relaxed) % 2 == 1;

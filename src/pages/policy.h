@@ -45,6 +45,9 @@ INTERNAL struct history policy_advance(struct history history, struct figures he
 INTERNAL struct plan policy_plan(const struct history *history, struct figures heap,
                                  struct wishes wishes);
 
+/* How long to wait for the next sweep, if the last followed a wait of `rest` and purged so much. */
+INTERNAL uint64_t policy_sweep_rest(struct figures heap, uint64_t rest, size_t purged);
+
 /* How many bytes may be backed beyond a request, to save calls to the OS. */
 INTERNAL size_t policy_ahead(struct figures heap, struct plan plan);
 
