@@ -35,8 +35,8 @@
 #define SURPLUS_TIME (30 * SECOND) /* For a heap that is never steady. */
 #define PIECE_SHARE 128            /* Giving back the whole heap takes about so many calls. */
 
-/* The rest between sweeps halves after one that purged this share of the scattered space, and
- * doubles after any other. The longest makes fruitless ones a two-thousandth of the time. */
+/* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
+ * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */
 #define SWEEP_YIELD_SHARE 64
 #define SWEEP_REST_MIN (8 * MILLISECOND)
 #define SWEEP_BYTES_PER_MICROSECOND 256

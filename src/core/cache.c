@@ -222,6 +222,9 @@ void *cache_allocate_large(struct cache *cache, size_t size, size_t alignment, u
     const size_t fitted = large_fitted_size(size, alignment, flags);
     const bool has_bin = cache != &empty_cache && alignment <= UNIT && size_is_middling(fitted);
     const size_t bin = has_bin ? class_of_middling_size(fitted) : 0;
+    /* Only mallopt makes a span of such a block. Cached ones would divide the program's pool. */
+    if (size > MAPPING_ALWAYS && option(OPTION_MAP_ABOVE) >= size && cache != &empty_cache)
+        cache_drain(cache);
     struct visit spare;
     void *block = cache_pop_middling(cache, bin);
     if (block == NULL) {
@@ -269,6 +272,7 @@ void cache_drain(struct cache *cache) {
             bin_resize(cache, bin, 0);
     }
     ASSERT(cache->capacity_bytes == 0);
+    cache->allowance = 0;
     set_grant(cache, 0);
     central_report(&cache->visit);
 }

@@ -160,7 +160,7 @@ INTERNAL void cache_end_trip(struct cache *cache, struct visit *visit, enum trip
 /* Prepares a record from the pool for a new owner. */
 INTERNAL void cache_begin(struct cache *cache);
 
-/* Returns every block, every array and the grant. The cache can be used again. */
+/* Returns every block, every array and the grant. Bins grow again after the next review. */
 INTERNAL void cache_drain(struct cache *cache);
 
 /* Makes each thread drain its cache on its next trip or look at the clock. */

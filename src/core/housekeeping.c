@@ -49,14 +49,15 @@ static size_t sweep_slabs(struct visit *visit, struct purge *purge, size_t curso
     return cursor >> 32 < SLAB_POOLS ? cursor : 0;
 }
 
-/* A sweep runs to its end. The next begins after a rest, or once much more has been scattered. */
+/* A sweep runs to its end. The next begins after a rest, or once the scattered space has changed by
+ * much. */
 static bool sweep_goes_on(struct figures heap, struct plan plan, uint64_t now) {
     if (counter_get(&rounds.cursor) != 0)
         return plan.piece < UNIT;
     return plan.piece < UNIT && heap.scattered > plan.scattered &&
            (now >= counter_get(&rounds.rest_until) ||
-            heap.scattered + counter_get(&rounds.purged) >
-                counter_get(&rounds.scattered) + plan.scattered / 2);
+            distance(heap.scattered + counter_get(&rounds.purged), counter_get(&rounds.scattered)) >
+                plan.scattered / 2);
 }
 
 static void continue_sweep(struct visit *visit, struct purge *purge, struct figures heap,

@@ -75,7 +75,7 @@ struct plan policy_plan(const struct history *history, struct figures heap, stru
 }
 
 uint64_t policy_sweep_rest(struct figures heap, uint64_t rest, size_t purged) {
-    return clamp(purged >= heap.scattered / SWEEP_YIELD_SHARE ? rest / 2 : rest * 2, SWEEP_REST_MIN,
+    return clamp(purged >= heap.scattered / SWEEP_YIELD_SHARE ? 0 : rest * 2, SWEEP_REST_MIN,
                  SWEEP_REST_MIN + (heap.used + heap.scattered) / SWEEP_BYTES_PER_MICROSECOND);
 }
 

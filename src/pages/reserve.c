@@ -7,6 +7,7 @@
 #define TRIMMED_HOLES 256
 
 static counter reservations;
+static counter last_was_refused;
 
 size_t reserve_count(void) {
     return counter_get(&reservations);
@@ -31,6 +32,7 @@ static void publish_reservation(const char *start, size_t size, bool committed) 
 static bool try_to_reserve(size_t size, size_t count_seen) {
     bool committed;
     char *const start = os_reserve(size, &committed);
+    counter_set(&last_was_refused, start == NULL);
     if (start == NULL)
         return false;
     const bool described = page_map_provide(start, size);
@@ -48,7 +50,8 @@ bool reserve_more(size_t needed, size_t count_seen) {
         smaller(counter_get(&heap_usage.reserved) / RESERVATION_SHARE, RESERVATION_MAX);
     const size_t least = round_up(2 * needed, GRANULE);
     const size_t usual = round_up(step / needed * needed, GRANULE);
-    return reserve_count() != count_seen || (usual > least && try_to_reserve(usual, count_seen)) ||
+    const bool generous = usual > least && !counter_get(&last_was_refused);
+    return reserve_count() != count_seen || (generous && try_to_reserve(usual, count_seen)) ||
            try_to_reserve(least, count_seen) || reserve_count() != count_seen;
 }
 

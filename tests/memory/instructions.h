@@ -6,13 +6,16 @@
 
 #include <sys/ptrace.h>
 
-/* Steps through `body` in a child, so this heap stays as it is. Stepping is slow, and so it gives
- * up at `most`. What the kernel does for a system call counts as one instruction. */
-static inline size_t instructions_in(void (*body)(void), size_t most) {
+/* In a child, so that this heap stays as it is: calls `prepare`, and steps through `body`. Stepping
+ * is slow, and so it gives up at `most`. What the kernel does for a system call counts as one
+ * instruction. */
+static inline size_t instructions_in(void (*prepare)(size_t), size_t argument, void (*body)(void),
+                                     size_t most) {
     const pid_t child = fork_plainly();
     if (child == 0) {
         if (ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
             _exit(STATUS_SKIPPED);
+        prepare(argument);
         raise(SIGSTOP);
         body();
         _exit(0);

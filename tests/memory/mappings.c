@@ -19,7 +19,9 @@ static void make_holes(void) {
 enum event { HOPELESS_REQUEST, REQUEST_OVER_LIMIT, REQUEST_OVER_ADDRESS_LIMIT, TRIM };
 
 static size_t mappings_added_by(size_t event) {
+    make_holes();
     const size_t before = mapping_count();
+    REQUIRE(before <= 1000);
     if (event == REQUEST_OVER_LIMIT)
         configure_or_stop("SHALE_LIMIT", "1G");
     else
@@ -34,8 +36,6 @@ static size_t mappings_added_by(size_t event) {
 }
 
 TEST(holes_do_not_become_mappings) {
-    make_holes();
-    assert_in_range(mapping_count(), 0, 1000);
     assert_in_range(measure_forked(mappings_added_by, HOPELESS_REQUEST), 0, 1000);
     assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_LIMIT), 0, 1000);
     assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_ADDRESS_LIMIT), 0, 4000);

@@ -85,21 +85,21 @@ static void add_holes(size_t count, size_t size) {
 
 static size_t hole_size;
 
-static size_t instructions_to_pass_holes(size_t count) {
+static void leave_holes(size_t count) {
     add_holes(count, hole_size);
     request_size = hole_size / 5 * 6;
     for (int i = 0; i < 8; i++) /* A search may learn from its first failures. */
         make_requests();
-    return instructions_in(make_requests, MOST);
 }
 
 TEST(holes_that_are_too_small_do_not_slow_a_search) {
     const size_t sizes[] = {5 * MIB, 20 * MIB, 320 * KIB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         hole_size = sizes[i];
-        const size_t few = measure_forked(instructions_to_pass_holes, 4);
+        const size_t few = instructions_in(leave_holes, 4, make_requests, MOST);
         assert_in_range(few, 1, MOST / 3);
-        assert_in_range(measure_forked(instructions_to_pass_holes, 4000), 1, 2 * few + SLACK);
+        assert_in_range(instructions_in(leave_holes, 4000, make_requests, MOST), 1,
+                        2 * few + SLACK);
     }
 }
 
@@ -111,22 +111,22 @@ static void use_buffers(void) {
         free(buffers[i]);
 }
 
-static size_t instructions_after_mappings(size_t count) {
+static void map_and_unmap(size_t count) {
     static void *mapped[10000];
     for (size_t i = 0; i < count; i++)
         mapped[i] = overcommitted(128 * MIB);
     for (size_t i = 0; i < count; i++)
         free(mapped[i]);
-    return instructions_in(use_buffers, MOST);
 }
 
 TEST(a_terabyte_that_is_gone_slows_no_later_call) {
     const size_t sizes[] = {40000, 5 * MIB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         request_size = sizes[i];
-        const size_t fresh = measure_forked(instructions_after_mappings, 0);
+        const size_t fresh = instructions_in(map_and_unmap, 0, use_buffers, MOST);
         assert_in_range(fresh, 1, MOST / 3);
-        assert_in_range(measure_forked(instructions_after_mappings, 10000), 1, 2 * fresh + SLACK);
+        assert_in_range(instructions_in(map_and_unmap, 10000, use_buffers, MOST), 1,
+                        2 * fresh + SLACK);
     }
 }
 
@@ -164,7 +164,7 @@ static void fail_and_evict_four_times(void) {
 
 enum limit { ADDRESS_LIMIT, DATA_LIMIT, OWN_LIMIT, LIMIT_KINDS };
 
-static size_t instructions_at_a_limit(size_t kind) {
+static void reach_a_limit(size_t kind) {
     cache.entries = new_table(MIB * sizeof *cache.entries);
     if (kind == OWN_LIMIT)
         configure_or_stop("SHALE_LIMIT", "256M");
@@ -172,12 +172,12 @@ static size_t instructions_at_a_limit(size_t kind) {
         allow_only(kind == ADDRESS_LIMIT ? RLIMIT_AS : RLIMIT_DATA, 256 * MIB);
     for (int round = 0; round < 500; round++)
         fail_and_evict_four_times();
-    return instructions_in(fail_and_evict_four_times, MOST);
 }
 
 TEST(a_failing_call_does_not_walk_the_heap) {
     for (size_t kind = 0; kind < LIMIT_KINDS; kind++)
-        assert_in_range(measure_forked(instructions_at_a_limit, kind), 1, 4 * SLACK);
+        assert_in_range(instructions_in(reach_a_limit, kind, fail_and_evict_four_times, MOST), 1,
+                        4 * SLACK);
 }
 
 int main(int argc, char **argv) {
