@@ -15,7 +15,9 @@
 
 #include "modes/extent.c"
 #include "modes/harden.c"
+#include "modes/poison.c"
 #include "modes/quarantine.c"
+#include "modes/quarantine_large.c"
 #include "modes/seal.c"
 #include "modes/tagging.c"
 

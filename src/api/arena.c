@@ -8,6 +8,7 @@
 #include "api/allocate.h"
 #include "api/front_end.h"
 #include "core/block.h"
+#include "modes/quarantine.h"
 #include "os/checkers.h"
 #include "os/os.h"
 #include "os/thread_key.h"
@@ -131,7 +132,10 @@ static struct arena_chunk *arena_chunk_new(size_t planned, size_t size, size_t a
     char *start = block_try_large(wanted, alignment);
     if (start != NULL)
         return arena_chunk_at(start, wanted);
-    return arena_chunk_at(block_allocate(least, alignment, 0), least);
+    start = block_allocate(least, alignment, 0);
+    if (start == NULL && mode_is_on(MODE_HARDEN) && quarantine_empty())
+        start = block_allocate(least, alignment, 0);
+    return arena_chunk_at(start, least);
 }
 
 static void arena_chunks_free(struct arena_chunk *chunk) {

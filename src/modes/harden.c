@@ -4,6 +4,7 @@
 #include "core/thread.h"
 #include "modes/mode.h"
 #include "modes/quarantine.h"
+#include "modes/quarantine_large.h"
 #include "modes/seal.h"
 #include "os/report.h"
 
@@ -46,6 +47,21 @@ void *harden_allocate(size_t size, size_t alignment, unsigned flags) {
     return hand_out(block, class_size(class_of_size(size + SEAL_SIZE)), size, 0);
 }
 
+/* Says why an address is not a live block with its seal and canary whole. A seal that is wholly
+ * gone was overrun, or else its block was freed and its page purged. */
+static NOINLINE _Noreturn void report_bad_block(const char *address, const char *call) {
+    const size_t capacity = extent_capacity(address, call);
+    const uint64_t seal = seal_read(address, capacity);
+    const size_t size = seal_size(address, capacity, seal);
+    if (seal_is_live(address, capacity, seal ^ SEAL_FREED))
+        report_freed(call, address, quarantine_size_in_life(address, size));
+    if (extent_is_free(address))
+        report_freed(call, address, capacity);
+    if (size < capacity)
+        report_misuse("heap overflow", address, size);
+    report_misuse("heap overflow, or the block was freed already", address, capacity);
+}
+
 /* A seal is bound to its block's address, so a good one proves that a block starts here. The slab
  * need be asked only if looking for the seal might leave it. */
 ALWAYS_INLINE struct sealed check_block(const char *block, const char *call) {
@@ -58,7 +74,7 @@ ALWAYS_INLINE struct sealed check_block(const char *block, const char *call) {
     const uint64_t seal = seal_read(block, capacity);
     const size_t size = seal_size(block, capacity, seal);
     if (UNLIKELY(!seal_is_live(block, capacity, seal) || !canary_is_intact(block, capacity, size)))
-        seal_report(block, call);
+        report_bad_block(block, call);
     checker_look_again();
     return (struct sealed){capacity, size, seal, size_class != 0};
 }

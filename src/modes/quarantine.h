@@ -9,12 +9,8 @@
  * capacity up to SHORT_MAX when no checker is present. */
 INTERNAL void quarantine_short(char *block, size_t capacity);
 INTERNAL void quarantine_small(char *block, size_t capacity);
-INTERNAL void quarantine_large(char *block, size_t capacity);
 
-/* The size to report for a freed block, whose seal gives `sealed_size`. */
-INTERNAL size_t quarantine_size_in_life(const char *block, size_t sealed_size);
-
-/* Lets every block go, whichever thread freed it. Returns whether there was any. */
+/* Lets every block go, large ones too, whichever thread freed it. Returns whether there was any. */
 INTERNAL bool quarantine_empty(void);
 
 #endif

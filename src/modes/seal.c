@@ -1,9 +1,6 @@
 #include "modes/seal.h"
 
-#include "modes/mode.h"
-#include "modes/quarantine.h"
 #include "os/guard.h"
-#include "os/report.h"
 
 INTERNAL_DEFINITION struct secrets seal_secrets;
 
@@ -44,18 +41,4 @@ void seal_choose_secrets(void) {
     counter_set(&seal_secrets.seal, unusual_word(&state, 2));
     counter_set(&seal_secrets.canary, unusual_word(&state, 8));
     counter_set(&seal_secrets.poison, unusual_byte(&state) * UINT64_C(0x0101010101010101));
-}
-
-/* A seal that is wholly gone was overrun, or else its block was freed and its page purged. */
-NOINLINE void seal_report(const char *address, const char *call) {
-    const size_t capacity = extent_capacity(address, call);
-    const uint64_t seal = seal_read(address, capacity);
-    const size_t size = seal_size(address, capacity, seal);
-    if (seal_is_live(address, capacity, seal ^ SEAL_FREED))
-        report_freed(call, address, quarantine_size_in_life(address, size));
-    if (extent_is_free(address))
-        report_freed(call, address, capacity);
-    if (size < capacity)
-        report_misuse("heap overflow", address, size);
-    report_misuse("heap overflow, or the block was freed already", address, capacity);
 }

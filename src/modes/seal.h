@@ -117,7 +117,4 @@ ALWAYS_INLINE bool short_canary_is_intact(const char *end, size_t spare) {
     return (whole | rest) == 0;
 }
 
-/* Stops the program, saying why an address is not a live block with its seal and canary whole. */
-INTERNAL _Noreturn void seal_report(const char *address, const char *call);
-
 #endif

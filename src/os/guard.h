@@ -7,9 +7,12 @@
 /* Bits that differ from process to process. They need mixing: some may be predictable. */
 INTERNAL uint64_t os_random(void);
 
-/* Makes committed pages fault on any access, or accessible again. Contents are kept. A failure may
- * leave some of the pages changed. */
-INTERNAL bool os_set_accessible(void *address, size_t size, bool accessible);
+/* Makes committed pages fault on any access, and keeps their contents. False if all are as they
+ * were. If the OS stops half way and will not go back, only some fault. */
+INTERNAL bool os_fence(void *address, size_t size);
+
+/* Undoes that. After a failure some of the pages may still fault. */
+INTERNAL bool os_unfence(void *address, size_t size);
 
 /* glibc picks a memcmp with the processor's widest vectors. Others may go a byte at a time. */
 #ifdef __GLIBC__

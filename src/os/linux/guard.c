@@ -15,7 +15,14 @@ uint64_t os_random(void) {
     return bits[0] ^ bits[1];
 }
 
-bool os_set_accessible(void *address, size_t size, bool accessible) {
-    const int protection = accessible ? PROT_READ | PROT_WRITE | tags_protection() : PROT_NONE;
+/* The kernel goes from one mapping to the next, and stops with ENOMEM if it cannot split one. Any
+ * other error comes before it starts, as from a sandbox's filter. */
+bool os_fence(void *address, size_t size) {
+    const long result = linux_call(SYS_mprotect, (uintptr_t)address, size, PROT_NONE, 0, 0);
+    return result == 0 || (result == -ENOMEM && !os_unfence(address, size));
+}
+
+bool os_unfence(void *address, size_t size) {
+    const int protection = PROT_READ | PROT_WRITE | tags_protection();
     return linux_call(SYS_mprotect, (uintptr_t)address, size, (uintptr_t)protection, 0, 0) == 0;
 }

@@ -14,11 +14,19 @@ uint64_t os_random(void) {
     return (uintptr_t)EncodePointer(&ticks) ^ (uint64_t)ticks * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-bool os_set_accessible(void *address, size_t size, bool accessible) {
+/* This changes every page or none. It refuses a range that crosses reservations. */
+static bool protect_pages(void *address, size_t size, windows_dword protection) {
     const windows_dword error = GetLastError();
     windows_dword before;
-    const windows_dword protection = accessible ? WINDOWS_PAGE_READWRITE : WINDOWS_PAGE_NOACCESS;
     const bool changed = VirtualProtect(address, size, protection, &before) != 0;
     SetLastError(error);
     return changed;
+}
+
+bool os_fence(void *address, size_t size) {
+    return protect_pages(address, size, WINDOWS_PAGE_NOACCESS);
+}
+
+bool os_unfence(void *address, size_t size) {
+    return protect_pages(address, size, WINDOWS_PAGE_READWRITE);
 }

@@ -22,6 +22,7 @@ endfunction()
 
 if(PART STREQUAL native)
   add_linked_programs(correct every_byte canary)
+  add_program(large_blocks large_blocks shale::shale -Wl,--wrap=syscall,--wrap=clock_gettime)
   add_program(preloaded_misuse misuse)
   add_dependencies(preloaded_misuse shale_shared)
 elseif(PART STREQUAL checkers)
