@@ -54,7 +54,7 @@ add_test_program(mallopt.c glibc shale)
 add_test_program(neighbours.c ${SHALE_MODES})
 add_test_program(wrappers.c ${SHALE_MODES})
 add_test_program(warnings.c shale)
-foreach(program neighbours wrappers warnings)
+foreach(program daemons neighbours wrappers warnings)
   target_compile_definitions(dropin_${program} PRIVATE
     SHALE_LIBRARY="$<TARGET_FILE:shale_shared>" SHALE_COMMAND="$<TARGET_FILE:shale_command>")
 endforeach()

@@ -83,6 +83,11 @@ TEST(the_purger_is_not_started_in_a_sandbox_that_the_program_entered) {
         (struct launch){.scene = "cycle_in_a_sandbox_without_threads", .environment = {PURGING}}));
 }
 
+TEST(shale_run_has_a_flag_for_the_purger) {
+    assert_success(RUN(SHALE_COMMAND, "run", "--background-purge", "--", "sh", "-c",
+                       "test \"$SHALE_BACKGROUND_PURGE\" = 1"));
+}
+
 static void *touch_thread_local(void *plugin) {
     size_t size;
     char *bytes = FUNCTION(plugin, plugin_thread_local)(&size);
@@ -118,6 +123,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_sandbox_written_for_glibc_suffices),
         shale_only_test(a_user_namespace_can_be_entered_with_the_purger_set),
         shale_only_test(the_purger_is_not_started_in_a_sandbox_that_the_program_entered),
+        shale_only_test(shale_run_has_a_flag_for_the_purger),
         shale_only_test(the_purger_is_not_started_under_the_lock_of_libc),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);
