@@ -72,7 +72,8 @@ run_apache() { # as apache2
     stop
 }
 
-# HAProxy looks at which allocator it has, and calls mallinfo2 and malloc_trim.
+# HAProxy looks at which allocator it has, and calls mallinfo2 and malloc_trim. It keeps no idle
+# connections here, since closing one at exit can crash version 2.6, on glibc too.
 run_haproxy() { # as haproxy
     unpack haproxy
     isolate
@@ -89,7 +90,7 @@ defaults
 listen front
     bind 127.0.0.1:8080
     compression algo gzip
-    server back 127.0.0.1:8081
+    server back 127.0.0.1:8081 pool-max-conn 0
 frontend back
     bind 127.0.0.1:8081
     http-request return content-type text/plain file page
