@@ -1,13 +1,15 @@
-/* What Shale asks of VirtualAlloc, and what it does when refused. This program supplies the pointer
- * through which Shale calls it. Each test needs a process of its own. */
+/* What Shale asks of VirtualAlloc and VirtualFree, and what it does when refused. This program
+ * supplies the pointers through which Shale calls them. Each test needs a process of its own. */
 #include "support.h"
 
 typedef void *allocate_function(void *address, SIZE_T size, DWORD type, DWORD protection);
+typedef BOOL free_function(void *address, SIZE_T size, DWORD type);
 
 static size_t calls;
 static size_t reserved;
 static size_t refusals;
 static size_t refuse_every; /* Commits. */
+static bool refuse_decommits;
 
 static void *observe(void *address, SIZE_T size, DWORD type, DWORD protection) {
     static allocate_function *real;
@@ -23,7 +25,18 @@ static void *observe(void *address, SIZE_T size, DWORD type, DWORD protection) {
     return real(address, size, type, protection);
 }
 
+static BOOL observe_free(void *address, SIZE_T size, DWORD type) {
+    if (type == MEM_DECOMMIT && refuse_decommits) {
+        refusals++;
+        SetLastError(ERROR_NOT_ENOUGH_MEMORY);
+        return FALSE;
+    }
+    const HMODULE kernel = GetModuleHandleA("kernel32.dll");
+    return ((free_function *)exported(kernel, "VirtualFree"))(address, size, type);
+}
+
 allocate_function *const __imp_VirtualAlloc = observe;
+free_function *const __imp_VirtualFree = observe_free;
 
 /* Chains small blocks through their first words, up to `bytes` or the first failure. */
 static void **fill(size_t bytes) {
@@ -126,6 +139,38 @@ TEST(commits_refused_now_and_then_corrupt_nothing) {
         stamped_free(blocks[i]);
 }
 
+/* The pages keep their contents, and those beside them that were never committed stay so. */
+TEST(a_refused_decommit_leaves_no_stale_byte) {
+    static const size_t sizes[] = {100, 20 * KIB, 300 * KIB, 3 * MIB, 40 * MIB, 100 * MIB};
+    const size_t before = usage().committed;
+    refuse_decommits = true;
+    for (size_t step = 0; step < 2 * COUNT_OF(sizes); step++) {
+        const size_t size = sizes[step % COUNT_OF(sizes)];
+        void *blocks[100];
+        const size_t count = size < MIB ? COUNT_OF(blocks) : 1;
+        for (size_t i = 0; i < count; i++) {
+            assert_non_null(blocks[i] = calloc(1, size));
+            assert_true(is_filled(blocks[i], size, 0));
+            memset(blocks[i], 0xEE, size);
+        }
+        assert_non_null(blocks[0] = realloc(blocks[0], size / 2));
+        assert_non_null(blocks[0] = _recalloc(blocks[0], 1, size));
+        assert_true(is_filled((char *)blocks[0] + size / 4 * 3, size / 4, 0));
+        SetLastError(77);
+        for (size_t i = 0; i < count; i++)
+            free(blocks[i]);
+        (void)shale_trim();
+        assert_int_equal(GetLastError(), 77);
+    }
+    assert_true(refusals > 0);
+
+    /* What the system kept goes back after its next use. */
+    refuse_decommits = false;
+    empty(fill(usage().committed - before));
+    (void)shale_trim();
+    assert_in_range(usage().committed, 0, before + 8 * MIB);
+}
+
 static void *reserve_for_emergencies;
 
 static int lift_the_refusal(size_t size) {
@@ -158,6 +203,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_growing_buffer_is_never_held_twice),
         cmocka_unit_test(a_refused_commit_gives_null_and_is_survived),
         cmocka_unit_test(commits_refused_now_and_then_corrupt_nothing),
+        cmocka_unit_test(a_refused_decommit_leaves_no_stale_byte),
         cmocka_unit_test(a_new_handler_can_rescue_a_request),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);
