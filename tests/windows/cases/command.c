@@ -141,6 +141,18 @@ TEST(the_background_purger_serves_an_idle_program) {
     assert_true(gives(L"shale run --background-purge guest idle 60", 0, "", ""));
 }
 
+static size_t commit_of(const wchar_t *command) {
+    return KIB * strtoul(run(command)->output, NULL, 10);
+}
+
+/* Shale's static data alone puts each above the control. */
+TEST(a_small_heap_commits_little_more_than_the_systems) {
+    const size_t system = commit_of(L"guest small");
+    assert_in_range(commit_of(L"guest_override small"), system + 1, system + MIB / 2);
+    assert_in_range(commit_of(L"guest_shared small"), system + 1, system + MIB / 2);
+    assert_in_range(commit_of(L"shale run guest small"), system + 1, system + MIB / 2);
+}
+
 TEST(bad_usage_is_explained) {
     assert_true(complains(L"shale run --limit lots guest heap", 2, "'lots'"));
     assert_true(complains(L"shale run --limit", 2, "needs a value"));
@@ -248,6 +260,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(pipes_close_with_the_programs_and_it_dies_with_the_command),
         cmocka_unit_test(the_options_take_effect),
         cmocka_unit_test(the_background_purger_serves_an_idle_program),
+        cmocka_unit_test(a_small_heap_commits_little_more_than_the_systems),
         cmocka_unit_test(bad_usage_is_explained),
         cmocka_unit_test(a_batch_file_runs_by_its_full_name),
         cmocka_unit_test(the_command_works_from_any_folder_that_has_the_dll),

@@ -107,6 +107,14 @@ static int overflow(void) {
     return 0;
 }
 
+static int print_small_heaps_commit(void) {
+    uint64_t seed = 1;
+    for (size_t live = 0, size = 0; live < 64 * KIB; live += size)
+        (void)stamped_new(size = random_size(&seed, KIB));
+    printf("%zu KiB\n", usage().committed / KIB);
+    return 0;
+}
+
 /* Frees 64 MiB, and then calls nothing. 0 if half of that goes back within the time. */
 static int idle_for(unsigned long seconds) {
     void *blocks[64];
@@ -131,7 +139,7 @@ int main(int argc, char **argv) {
                    {"late", load_late},     {"mixed", free_to_the_system_heap},
                    {"copy", copy_input},    {"interrupt", interrupt_the_console},
                    {"wait", wait_for_ever}, {"end", end_a_child},
-                   {"overflow", overflow}};
+                   {"overflow", overflow},  {"small", print_small_heaps_commit}};
     REQUIRE(argc >= 2);
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         if (strcmp(argv[1], actions[i].name) == 0)

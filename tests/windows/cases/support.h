@@ -30,13 +30,16 @@ struct usage {
     size_t committed;
 };
 
-/* The private memory of the whole process. Wine's own counters follow touched pages instead. */
+/* What Windows charges the whole process for: its private memory and its modules' static data.
+ * Wine's own counters follow touched pages instead. */
 static inline struct usage usage(void) {
     struct usage total = {0, 0};
     MEMORY_BASIC_INFORMATION region;
     for (const char *address = NULL; VirtualQuery(address, &region, sizeof region) != 0;
          address = (const char *)region.BaseAddress + region.RegionSize) {
-        if (region.State != MEM_FREE && region.Type == MEM_PRIVATE) {
+        const bool writable = (region.Protect & (PAGE_READWRITE | PAGE_WRITECOPY)) != 0;
+        if (region.State != MEM_FREE &&
+            (region.Type == MEM_PRIVATE || (region.Type == MEM_IMAGE && writable))) {
             total.reserved += region.RegionSize;
             total.committed += region.State == MEM_COMMIT ? region.RegionSize : 0;
         }
