@@ -13,8 +13,13 @@
 
 #define PROFILE_WINDOW (128 * KIB)
 
-/* Threads beyond this many share samplers. An update lost between them shifts one sample. */
+/* Threads beyond this many share samplers. An update lost between them shifts one sample.
+ * Windows has no profiles, and would charge for the table. */
+#ifdef _WIN32
+#define PROFILE_SAMPLERS 1
+#else
 #define PROFILE_SAMPLERS 1024
+#endif
 
 struct sampler {
     _Alignas(CACHE_LINE) counter before_pick; /* Bytes to pass before the next that is picked. */

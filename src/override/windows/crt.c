@@ -39,16 +39,33 @@ static void crt_event(void *module, windows_dword reason, void *reserved) {
 WINDOWS_TLS_CALLBACK(shale_override_callback, ".CRT$XLB", crt_event);
 #endif
 
+/* Windows charges for a whole slab however little of it is used, and a few hundred blocks would
+ * open one of every class. So the first small blocks get a power of two, until they come to this
+ * much, of which at most half is wasted. A mode sees the size that was asked for. */
+#define CRT_COARSE_BYTES (256 * KIB)
+
+static size_t crt_size_to_take(size_t size) {
+    static counter taken;
+    if (LIKELY(counter_get(&taken) >= CRT_COARSE_BYTES) || size <= MIN_ALIGNMENT ||
+        size > SMALL_MAX || any_mode_is_on())
+        return size;
+    const size_t coarse = (size_t)2 << highest_bit(size - 1);
+    counter_add(&taken, coarse);
+    return coarse;
+}
+
 /* No attempt is inlined into a loop: a new-handler may come back on another thread, as a fibre. */
 static NOINLINE void *crt_try_malloc(size_t size) {
-    void *const block = heap_allocate_slowly(size);
+    const size_t taken = crt_size_to_take(size);
+    void *const block = taken == size ? heap_allocate_slowly(size) : heap_allocate(taken);
     if (size > SMALL_MAX && block != NULL)
         (void)msize_record(block, size);
     return block;
 }
 
 NOINLINE void *crt_try_allocate(size_t size, bool zeroed) {
-    void *const block = zeroed ? heap_allocate_zeroed(1, size) : heap_allocate(size);
+    const size_t taken = crt_size_to_take(size);
+    void *const block = zeroed ? heap_allocate_zeroed(1, taken) : heap_allocate(taken);
     if (block != NULL && (!zeroed || size > SMALL_MAX))
         msize_settle(block, size);
     return block;

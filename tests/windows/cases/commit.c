@@ -67,6 +67,16 @@ TEST(start_up_is_small) {
     assert_in_range(reserved, 1, 64 * MIB);
 }
 
+TEST(only_the_first_small_blocks_are_coarse) {
+    soil(512);
+    char *const early = calloc(1, 260);
+    assert_true(_msize(early) == 512 && is_filled(early, 512, 0));
+    assert_int_equal(_msize(malloc(260)), 512);
+    (void)fill(MIB);
+    assert_int_equal(_msize(malloc(260)), shale_good_size(260));
+    assert_int_equal(_msize(calloc(1, 260)), shale_good_size(260));
+}
+
 TEST(commit_follows_use) {
     void **chain = fill(256 * MIB);
     const size_t full = usage().committed;
@@ -80,6 +90,8 @@ TEST(commit_follows_use) {
 }
 
 TEST(a_growing_buffer_is_never_held_twice) {
+    /* Idle memory would go as the buffer grows, and be taken off its size. */
+    (void)shale_trim();
     const size_t before = usage().committed;
     char *buffer = NULL;
     for (size_t size = 4 * KIB; size < 512 * MIB; size += size / 8) {
@@ -199,6 +211,7 @@ TEST(a_new_handler_can_rescue_a_request) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(start_up_is_small),
+        cmocka_unit_test(only_the_first_small_blocks_are_coarse),
         cmocka_unit_test(commit_follows_use),
         cmocka_unit_test(a_growing_buffer_is_never_held_twice),
         cmocka_unit_test(a_refused_commit_gives_null_and_is_survived),
