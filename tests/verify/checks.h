@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define KIB ((size_t)1 << 10)
+#define MIB ((size_t)1 << 20)
 
 #define CHECK(name, condition)                                                                     \
     ((condition) ? (void)0 : check_failed(name, #condition, __FILE__, __LINE__))

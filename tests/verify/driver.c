@@ -1,8 +1,8 @@
 /* Runs scenarios, each in a child process, so that every run starts from an untouched heap and can
  * be replayed alone. */
 #include "model_os.h"
+#include "scenarios.h"
 #include "scheduler.h"
-#include "workload.h"
 
 #include <signal.h>
 #include <string.h>
@@ -11,69 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
 #define RUN_SECONDS 300
-
-static const struct scenario {
-    const char *name;
-    unsigned threads, actions;
-    size_t fail_one_in;
-    struct workload workload;
-} scenarios[] = {
-    {"stack", 3, 60, 0, {.use_records = 1}},
-    {"slabs", 3, 30, 0, {24, 12, {48}, .fill = 8, .empty = 10}},
-    {"death", 3, 40, 0, {12, 12, {8 * KIB, 32 * KIB}, .fill = 8, .empty = 14}},
-    {"purge", 3, 20, 0, {16, 8, {4 * KIB, 20 * KIB}, .fill = 8, .empty = 10, .trim = 4, .wait = 1}},
-    {"spans",
-     3,
-     16,
-     0,
-     {8,
-      3,
-      {40 * KIB, 300 * KIB, 1100 * KIB, 2500 * KIB},
-      256 * KIB,
-      .fill = 8,
-      .empty = 9,
-      .resize = 4,
-      .trim = 2,
-      .exhaust = 1,
-      .wait = 1}},
-    {"mappings",
-     3,
-     16,
-     0,
-     {3, 2, {40 * KIB, 65 * MIB}, 4 * MIB, .fill = 8, .empty = 8, .resize = 6, .ask_owner = 1}},
-    {"owner",
-     3,
-     30,
-     0,
-     {2, 1, {40 * KIB, 65 * MIB}, 4 * MIB, .fill = 8, .empty = 8, .ask_owner = 8}},
-    {"exit",
-     12,
-     4,
-     0,
-     {16, 8, {48, 2 * KIB}, .fill = 8, .empty = 8, .trim = 2, .read_statistics = 1}},
-    {"arena", 9, 4, 0, {.sizes = {24, 3000, 40 * KIB}, .use_arena = 1}},
-    {"refusal",
-     4,
-     12,
-     4,
-     {12,
-      4,
-      {48, 20 * KIB, 300 * KIB, 2500 * KIB},
-      .fill = 8,
-      .empty = 8,
-      .resize = 4,
-      .trim = 1,
-      .exhaust = 1}},
-};
 
 /* Enough blocks of one class to fill slabs of the shipped size. */
 static const struct workload crowd_workload = {SLOT_LIMIT,  700,       {16, 48, 208}, .fill = 8,
                                                .empty = 10, .trim = 1, .wait = 1};
 
-static const char *const call_names[CALL_KINDS] = {"reserve",   "commit", "purge",
+static const char *const call_names[CALL_KINDS] = {"reserve",   "commit", "make-huge", "purge",
                                                    "unreserve", "map",    "remap"};
 
 static struct run {
@@ -87,6 +31,7 @@ static struct run {
 static struct findings {
     struct landmarks landmarks;
     size_t calls[CALL_KINDS];
+    bool reached[1024];
 } *findings;
 
 static size_t run_count;
@@ -107,13 +52,13 @@ static void thread_body(unsigned thread) {
 
 static void run_threads(void) {
     workload_begin(&run.scenario->workload);
-    model.failure.one_in = run.scenario->fail_one_in;
     const struct schedule schedule = {.seed = run.seed,
                                       .threads = run.scenario->threads,
                                       .at_once = 3,
                                       .body = thread_body,
                                       .stop_at = run.stop_at,
-                                      .landmarks = run.stop_at == 0 ? &findings->landmarks : NULL};
+                                      .landmarks = run.stop_at == 0 ? &findings->landmarks : NULL,
+                                      .reached = findings->reached};
     const bool stopped = scheduler_run(&schedule);
     CHECK("replay", stopped == (run.stop_at != 0));
     if (!stopped)
@@ -138,6 +83,8 @@ static void run_with_failure(void) {
         .fill = 8, .empty = 5,  .resize = 12,
         .trim = 1, .exhaust = 1};
     struct choices choices = seeded(run.seed, 0);
+    if (run.seed % 2 == 0)
+        workload_begin(&(struct workload){.settings = {"SHALE_HUGE_PAGES", "always"}});
     model.failure = run.failure;
     for (unsigned action = 0; action < 60; action++) {
         const bool first = model.refusals == 0;
@@ -221,22 +168,37 @@ static void fail_every_call(const char *command) {
     }
 }
 
+static bool is_listed(const char *const *list, const char *name) {
+    while (*list != NULL && strcmp(*list, name) != 0)
+        list++;
+    return *list != NULL;
+}
+
+static void check_all_was_reached(void) {
+    size_t missed = 0;
+    for (const char **name = functions_begin; name < functions_end; name++) {
+        if (!findings->reached[name - functions_begin] && !is_listed(unexplored_functions, *name)) {
+            fprintf(stderr, "No thread entered %s.\n", *name);
+            missed++;
+        }
+    }
+    CHECK("every function is explored", missed == 0);
+}
+
 static const struct command {
     const char *name;
     void (*for_seed)(const char *name);
     bool has_scenarios;
-} commands[] = {{"explore", explore, true},
-                {"stop", stop_at_landmarks, true},
-                {"stop-everywhere", stop_at_every_step, true},
-                {"sequences", check_sequence, false},
-                {"failures", fail_every_call, false}};
+} commands[] = {{"explore", explore, true},           {"cover", explore, true},
+                {"stop", stop_at_landmarks, true},    {"stop-everywhere", stop_at_every_step, true},
+                {"sequences", check_sequence, false}, {"failures", fail_every_call, false}};
 
 static int usage(void) {
     fprintf(stderr, "Usage: driver COMMAND SCENARIO|all SEEDS [FIRST_SEED]\nCommands:");
     for (size_t index = 0; index < COUNT_OF(commands); index++)
         fprintf(stderr, " %s", commands[index].name);
-    fprintf(stderr, "\nScenarios, for the first three:");
-    for (size_t index = 0; index < COUNT_OF(scenarios); index++)
+    fprintf(stderr, "\nScenarios, for the first four:");
+    for (size_t index = 0; scenarios[index].name != NULL; index++)
         fprintf(stderr, " %s", scenarios[index].name);
     fprintf(stderr, "\n");
     return 2;
@@ -245,7 +207,7 @@ static int usage(void) {
 static void run_seed(const struct command *command, const char *scenario) {
     if (!command->has_scenarios)
         command->for_seed(command->name);
-    for (size_t index = 0; command->has_scenarios && index < COUNT_OF(scenarios); index++) {
+    for (size_t index = 0; command->has_scenarios && scenarios[index].name != NULL; index++) {
         run.scenario = &scenarios[index];
         if (strcmp(scenario, "all") == 0 || strcmp(scenario, run.scenario->name) == 0)
             command->for_seed(command->name);
@@ -259,6 +221,7 @@ int main(int count, char **arguments) {
     findings =
         mmap(NULL, sizeof *findings, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK("harness", findings != MAP_FAILED);
+    CHECK("harness", functions_end <= functions_begin + COUNT_OF(findings->reached));
     const uint64_t first = count == 5 ? strtoull(arguments[4], NULL, 10) : 1;
     const uint64_t end = first + strtoull(arguments[3], NULL, 10);
     for (size_t index = 0; index < COUNT_OF(commands); index++)
@@ -267,6 +230,8 @@ int main(int count, char **arguments) {
                 run_seed(&commands[index], arguments[2]);
     if (run_count == 0)
         return usage();
+    if (strcmp(arguments[1], "cover") == 0)
+        check_all_was_reached();
     printf("%zu runs\n", run_count);
     return 0;
 }

@@ -1,7 +1,15 @@
 /* libFuzzer chooses the text of a setting. Sizes are checked against strtold. */
+#define SHALE_ONE_UNIT
 #include "checks.h"
 
-#include "shale.c"
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "api/limit_notice.c"
+#include "api/parse.c"
+#include "api/settings.c"
+#include "base/options.c"
+#include "os/os.c"
+#include "pages/usage.c"
+/* NOLINTEND(bugprone-suspicious-include) */
 
 #include <ctype.h>
 

@@ -3,6 +3,7 @@
 #include "model_os.h"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #define SMALL_PAGE ((size_t)4096)
 #define HUGE_PAGE ((size_t)2 << 20)
 #define TOO_HIGH ((uintptr_t)1 << 52)
+/* The heap hashes addresses, so a replay needs the same ones. */
+#define USUAL_PLACE ((uintptr_t)0x7a80 << 32)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
 struct model model;
@@ -24,8 +27,9 @@ static size_t region_count;
 
 static uintptr_t space;
 static bool committed[SPACE / SMALL_PAGE];
-static bool ever_reserved[SPACE / HUGE_PAGE];
+static bool huge[SPACE / HUGE_PAGE];
 static struct choices dice;
+static size_t clock_step;
 
 static void set_access(uintptr_t start, size_t size, bool accessible) {
     const long result =
@@ -56,12 +60,23 @@ static void remove_region(struct region *region) {
     *region = regions[--region_count];
 }
 
+/* Purging a part of a huge page would free nothing. */
+static void end_huge_pages(uintptr_t start, uintptr_t end) {
+    for (uintptr_t page = start & ~(HUGE_PAGE - 1); page < end; page += HUGE_PAGE) {
+        bool *const is_huge = &huge[(page - space) / HUGE_PAGE];
+        CHECK("a huge page is split first",
+              !*is_huge || (page >= start && page + HUGE_PAGE <= end));
+        *is_huge = false;
+    }
+}
+
 /* The kernel orders the last use of an address before the next. */
 static void vacate(struct region *region, uintptr_t start, uintptr_t end) {
     const struct region old = *region;
     remove_region(region);
     add_region(old.start, start, old.is_mapping);
     add_region(end, old.end, old.is_mapping);
+    end_huge_pages(start, end);
     set_access(start, end - start, false);
     declare_release(&space);
 }
@@ -108,7 +123,8 @@ static void check_pages(uintptr_t start, size_t size) {
     CHECK("OS contract", size != 0 && start % model.page_size == 0 && size % model.page_size == 0);
 }
 
-static void check_reserved(uintptr_t start, size_t size) {
+void model_check_reserved(const void *address, size_t size) {
+    const uintptr_t start = (uintptr_t)address;
     check_pages(start, size);
     for (uintptr_t next = start; next < start + size;) {
         const struct region *const region = region_overlapping(next, next + 1);
@@ -136,30 +152,56 @@ static void *provide(size_t size, size_t alignment, bool is_mapping) {
     }
     const uintptr_t start = find_room(size, alignment);
     occupy(start, size, is_mapping);
-    if (is_mapping)
+    if (is_mapping || model.reserving_commits)
         set_access(start, size, true);
-    for (size_t offset = 0; !is_mapping && offset < size; offset += HUGE_PAGE)
-        ever_reserved[(start - space + offset) / HUGE_PAGE] = true;
     return (void *)start;
 }
 
-void model_start(uint64_t seed) {
-    const long start = syscall(SYS_mmap, 0L, SPACE + 4 * GIB, PROT_NONE, ANONYMOUS, -1, 0L);
-    CHECK("harness", start != -1);
-    space = ((uintptr_t)start + 4 * GIB - 1) & ~(4 * GIB - 1);
-    dice = seeded(seed, 100);
+/* Most seeds get a system like Linux or like Windows, and the rest any mixture. */
+static void choose_system(void) {
+    const size_t system = choose(&dice, 4);
     model.page_size = SMALL_PAGE << (choose(&dice, 2) == 0 ? 0 : 2 + 2 * choose(&dice, 2));
+    model.reserving_commits = choose(&dice, 2) == 0;
+    model.purged = (enum model_purged)choose(&dice, 4);
+    if (system == 0) {
+        model.reserving_commits = true;
+        model.purged = PURGE_ZEROES;
+    } else if (system == 1) {
+        model.page_size = SMALL_PAGE;
+        model.reserving_commits = false;
+        model.purged = PURGE_DECOMMITS;
+    } else if (system == 2) {
+        model.page_size = SMALL_PAGE;
+        model.reserving_commits = true;
+        model.purged = PURGE_ZEROES;
+    }
     if (model.page_size < (size_t)sysconf(_SC_PAGESIZE))
         model.page_size = (size_t)sysconf(_SC_PAGESIZE);
-    model.purged = (enum model_purged)choose(&dice, 4);
+}
+
+void model_start(uint64_t seed) {
+    const long start =
+        syscall(SYS_mmap, USUAL_PLACE, SPACE + 4 * GIB, PROT_NONE, ANONYMOUS, -1, 0L);
+    CHECK("harness", start != -1);
+    space = ((uintptr_t)start + 4 * GIB - 1) & ~(4 * GIB - 1);
+    prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L);
+    dice = seeded(seed, 100);
+    choose_system();
+    model.microseconds = 1000000;
+    clock_step = (size_t)1 << choose(&dice, 16);
     model.placement = choose(&dice, 3);
     model.foreign = (char *)find_room(model.page_size, model.page_size);
     add_region((uintptr_t)model.foreign, (uintptr_t)model.foreign + model.page_size, true);
     model.mapped = 0;
 }
 
-void *model_reserve(size_t size, size_t alignment) {
-    return provide(size, alignment, false);
+uint64_t model_read_clock(void) {
+    return model.microseconds += choose(&dice, clock_step);
+}
+
+void *model_reserve(size_t size) {
+    CHECK("OS contract", size % HUGE_PAGE == 0);
+    return provide(size, HUGE_PAGE, false);
 }
 
 void *model_map(size_t size, size_t alignment) {
@@ -167,15 +209,37 @@ void *model_map(size_t size, size_t alignment) {
 }
 
 bool model_commit(void *address, size_t size) {
-    check_reserved((uintptr_t)address, size);
+    model_check_reserved(address, size);
     if (refuses(CALL_COMMIT))
         return false;
     set_access((uintptr_t)address, size, true);
     return true;
 }
 
+bool model_make_huge(void *address, size_t size) {
+    model_check_reserved(address, size);
+    CHECK("OS contract",
+          ((uintptr_t)address | size) % HUGE_PAGE == 0 && model_is_committed(address, size));
+    if (refuses(CALL_HUGE))
+        return false;
+    for (char *page = address; page < (char *)address + size; page += HUGE_PAGE) {
+        declare_write(page);
+        *page = 0;
+        huge[((uintptr_t)page - space) / HUGE_PAGE] = true;
+    }
+    return true;
+}
+
+void model_split_huge(void *address, size_t size) {
+    model_check_reserved(address, size);
+    const size_t offset = (uintptr_t)address - space;
+    CHECK("OS contract", offset % HUGE_PAGE + size <= HUGE_PAGE);
+    huge[offset / HUGE_PAGE] = false;
+}
+
 enum model_purged model_purge(void *address, size_t size) {
-    check_reserved((uintptr_t)address, size);
+    model_check_reserved(address, size);
+    end_huge_pages((uintptr_t)address, (uintptr_t)address + size);
     enum model_purged outcome = refuses(CALL_PURGE) ? PURGE_KEEPS : model.purged;
     if (outcome == PURGE_VARIES)
         outcome = (enum model_purged)choose(&dice, 3);
@@ -183,6 +247,7 @@ enum model_purged model_purge(void *address, size_t size) {
         set_access((uintptr_t)address, size, false);
     else if (outcome == PURGE_ZEROES)
         syscall(SYS_madvise, address, size, MADV_DONTNEED);
+    model.has_kept |= outcome == PURGE_KEEPS;
     return outcome;
 }
 
@@ -191,12 +256,16 @@ void model_discard(void *address, size_t size) {
     CHECK("OS contract", model_is_committed(address, size));
     for (size_t offset = 0; offset < size; offset += SMALL_PAGE)
         declare_write((char *)address + offset);
-    syscall(SYS_madvise, address, size, MADV_DONTNEED);
+    end_huge_pages((uintptr_t)address, (uintptr_t)address + size);
+    if (model.purged == PURGE_KEEPS)
+        model.has_kept = true;
+    else
+        syscall(SYS_madvise, address, size, MADV_DONTNEED);
 }
 
 bool model_unreserve(void *address, size_t size) {
     const uintptr_t start = (uintptr_t)address;
-    check_reserved(start, size);
+    model_check_reserved(address, size);
     if (refuses(CALL_UNRESERVE))
         return false;
     for (struct region *region; (region = region_overlapping(start, start + size)) != NULL;)
@@ -261,7 +330,15 @@ bool model_is_committed(const void *address, size_t size) {
     return true;
 }
 
-bool model_was_reserved(const void *address) {
-    const size_t offset = (uintptr_t)address - space;
-    return offset < SPACE && ever_reserved[offset / HUGE_PAGE];
+bool model_is_huge(const void *address) {
+    return huge[((uintptr_t)address - space) / HUGE_PAGE];
+}
+
+/* A machine with larger pages cannot tell, and says that none has. */
+void model_find_touched(const void *address, uint8_t *touched) {
+    if (sysconf(_SC_PAGESIZE) == SMALL_PAGE)
+        CHECK("harness", syscall(SYS_mincore, address, HUGE_PAGE, touched) == 0);
+    else
+        for (size_t page = 0; page < HUGE_PAGE / SMALL_PAGE; page++)
+            touched[page] = 0;
 }

@@ -1,12 +1,20 @@
-/* A strict and awkward operating system. It checks each call against os/os.h, places memory as a
- * seed dictates, fails on request, and makes all that is not committed fault. */
+/* A strict and awkward operating system. It checks each call against os/memory.h, places memory as
+ * a seed dictates, fails on request, and makes all that is not committed fault. */
 #ifndef VERIFY_MODEL_OS_H
 #define VERIFY_MODEL_OS_H
 
 #include "checks.h"
 
-enum model_call { CALL_RESERVE, CALL_COMMIT, CALL_PURGE, CALL_UNRESERVE, CALL_MAP, CALL_REMAP };
-#define CALL_KINDS 6
+enum model_call {
+    CALL_RESERVE,
+    CALL_COMMIT,
+    CALL_HUGE,
+    CALL_PURGE,
+    CALL_UNRESERVE,
+    CALL_MAP,
+    CALL_REMAP,
+    CALL_KINDS
+};
 
 enum model_purged { PURGE_KEEPS, PURGE_ZEROES, PURGE_DECOMMITS, PURGE_VARIES };
 
@@ -20,14 +28,16 @@ struct model_failure {
 
 struct model {
     size_t page_size;
+    bool reserving_commits;
     enum model_purged purged;
+    bool has_kept; /* Some purge or discard has left the memory where it was. */
     enum { PLACE_DOWNWARDS, PLACE_UPWARDS, PLACE_SCATTERED } placement;
     struct model_failure failure;
     size_t calls[CALL_KINDS];
     size_t refusals;
     size_t reserved; /* Bytes. */
     size_t mapped;
-    size_t milliseconds;
+    uint64_t microseconds;
     char *foreign; /* A page that belongs to someone else. */
 };
 
@@ -38,8 +48,12 @@ extern struct model model;
 
 void model_start(uint64_t seed);
 
-void *model_reserve(size_t size, size_t alignment);
+uint64_t model_read_clock(void);
+
+void *model_reserve(size_t size);
 bool model_commit(void *address, size_t size);
+bool model_make_huge(void *address, size_t size);
+void model_split_huge(void *address, size_t size);
 enum model_purged model_purge(void *address, size_t size);
 void model_discard(void *address, size_t size);
 bool model_unreserve(void *address, size_t size);
@@ -48,8 +62,10 @@ void *model_remap(void *address, size_t old_size, size_t new_size, bool may_move
 void model_unmap(void *address, size_t size);
 
 bool model_is_committed(const void *address, size_t size);
+bool model_is_huge(const void *address);
+void model_check_reserved(const void *address, size_t size);
 
-/* Whether the 2 MiB around the address were ever part of a reservation. */
-bool model_was_reserved(const void *address);
+/* Sets bit 0 of a byte for each 4 KiB of a huge page's range that has real memory behind it. */
+void model_find_touched(const void *address, uint8_t *touched);
 
 #endif

@@ -7,7 +7,7 @@
 
 #define STACK_SIZE ((size_t)128 << 10)
 #define STEP_LIMIT 3000000
-#define PLACE_LIMIT 8192
+#define PLACE_LIMIT 16384
 
 /* Half of the seeds give stacks a version of six bits, so that it wraps often. A pop that slept
  * through a whole wrap is beyond the design, as it is at 32 bits. A pop can pause four times
@@ -141,6 +141,11 @@ void scheduler_point(void) {
             step + 1 + choose(&dice, (size_t)1 << choose(&dice, style.sleep_bits));
         switch_to(next_to_wake());
     }
+}
+
+void scheduler_note_reached(const char **function) {
+    if (current != 0)
+        plan->reached[function - functions_begin] = true;
 }
 
 static void prepare_thread(unsigned number) {

@@ -14,6 +14,10 @@ struct landmarks {
     size_t steps[8192];
 };
 
+/* The names of the functions of src/pages and src/core. */
+extern const char *functions_begin[] __asm__("__start_verify_functions");
+extern const char *functions_end[] __asm__("__stop_verify_functions");
+
 struct schedule {
     uint64_t seed;
     unsigned threads;
@@ -21,12 +25,14 @@ struct schedule {
     void (*body)(unsigned thread);
     size_t stop_at; /* The step at which the running thread stops for good, or 0. */
     struct landmarks *landmarks;
+    bool *reached; /* Set for each of those functions that a thread enters. */
 };
 
 /* Returns when every thread has ended or stopped, and says whether one stopped. */
 bool scheduler_run(const struct schedule *schedule);
 
 void scheduler_point(void);
+void scheduler_note_reached(const char **function);
 bool scheduler_weak_swap_fails(void);
 
 /* The mask of a stack's version. Each call counts as a change of a stack. */

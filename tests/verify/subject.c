@@ -29,4 +29,5 @@ void subject_give_record(uint32_t index) {
     pool_give(&record_pool, &record->link);
 }
 
+#include "faults.h"
 #include "verifier.h"

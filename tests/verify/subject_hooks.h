@@ -3,6 +3,7 @@
 #ifndef VERIFY_SUBJECT_HOOKS_H
 #define VERIFY_SUBJECT_HOOKS_H
 
+#include "fault_hooks.h"
 #include "model_os.h"
 #include "scheduler.h"
 
@@ -10,7 +11,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,21 +30,41 @@
 #endif
 #define __c11_atomic_load(...) (scheduler_point(), __c11_atomic_load(__VA_ARGS__))
 #define __c11_atomic_store(...) ((void)BETWEEN_POINTS((__c11_atomic_store(__VA_ARGS__), 0)))
-#define __c11_atomic_exchange(...) BETWEEN_POINTS(__c11_atomic_exchange(__VA_ARGS__))
-#define __c11_atomic_fetch_add(...) BETWEEN_POINTS(__c11_atomic_fetch_add(__VA_ARGS__))
-#define __c11_atomic_fetch_sub(...) BETWEEN_POINTS(__c11_atomic_fetch_sub(__VA_ARGS__))
-#define __c11_atomic_fetch_and(...) BETWEEN_POINTS(__c11_atomic_fetch_and(__VA_ARGS__))
-#define __c11_atomic_fetch_or(...) BETWEEN_POINTS(__c11_atomic_fetch_or(__VA_ARGS__))
-#define __c11_atomic_fetch_xor(...) BETWEEN_POINTS(__c11_atomic_fetch_xor(__VA_ARGS__))
-#define __c11_atomic_compare_exchange_strong(...)                                                  \
-    BETWEEN_POINTS(__c11_atomic_compare_exchange_strong(__VA_ARGS__))
+#define __c11_atomic_exchange(...) UPDATE(__c11_atomic_exchange, __VA_ARGS__)
+#define __c11_atomic_fetch_add(...) UPDATE(__c11_atomic_fetch_add, __VA_ARGS__)
+#define __c11_atomic_fetch_sub(...) UPDATE(__c11_atomic_fetch_sub, __VA_ARGS__)
+#define __c11_atomic_fetch_and(...) UPDATE(__c11_atomic_fetch_and, __VA_ARGS__)
+#define __c11_atomic_fetch_or(...) UPDATE(__c11_atomic_fetch_or, __VA_ARGS__)
+#define __c11_atomic_fetch_xor(...) UPDATE(__c11_atomic_fetch_xor, __VA_ARGS__)
+#define __c11_atomic_compare_exchange_strong(...) BETWEEN_POINTS(SWAP(__VA_ARGS__))
 
 /* A weak swap sometimes fails for no reason, as it does on Arm. */
 #define __c11_atomic_compare_exchange_weak(object, expected, desired, success, failure)            \
-    BETWEEN_POINTS(                                                                                \
-        scheduler_weak_swap_fails()                                                                \
-            ? (*(expected) = (__c11_atomic_load)(object, failure), false)                          \
-            : (__c11_atomic_compare_exchange_strong)(object, expected, desired, success, failure))
+    BETWEEN_POINTS(scheduler_weak_swap_fails()                                                     \
+                       ? (*(expected) = (__c11_atomic_load)(object, failure), false)               \
+                       : SWAP(object, expected, desired, success, failure))
+
+/* Only ThreadSanitizer can tell one order from another. */
+#define ORDER_IS_LOST (__has_feature(thread_sanitizer) && FAULT_STRIKES("order"))
+#define UPDATE(operation, object, operand, order)                                                  \
+    BETWEEN_POINTS(ORDER_IS_LOST ? (operation)(object, operand, __ATOMIC_RELAXED)                  \
+                                 : (operation)(object, operand, order))
+#define SWAP(object, expected, desired, success, failure)                                          \
+    ((ORDER_IS_LOST ? (__c11_atomic_compare_exchange_strong)(object, expected, desired,            \
+                                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED)   \
+                    : (__c11_atomic_compare_exchange_strong)(object, expected, desired, success,   \
+                                                             failure)) ||                          \
+     FAULT_STRIKES("swap"))
+
+/* `prepare` puts this at the start of functions. The linker gathers their names in one list. */
+#define NOTE_REACHED                                                                               \
+    __attribute__((section("verify_functions"))) static const char *function_ = __func__;          \
+    scheduler_note_reached(&function_);
+
+/* Each use of a counter is a place of its own to the scheduler, though nothing is optimised. */
+#define inline inline __attribute__((always_inline))
+#include "base/counter.h"
+#undef inline
 
 #define SHALE_OS_THREAD_LOCAL_H
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
@@ -84,22 +104,13 @@ static inline bool os_life_is_over(struct os_life *life) {
 #undef errno
 #define errno (*scheduler_errno())
 
-static long subject_syscall(long number, uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d,
-                            uintptr_t e, long f) {
-    if (number == SYS_sched_getaffinity) {
-        *(uint64_t *)c = 3;
-        return sizeof(uint64_t);
-    }
-    return syscall(number, a, b, c, d, e, f);
-}
-
 static int subject_clock(struct timespec *now) {
-    now->tv_sec = (time_t)(model.milliseconds / 1000);
-    now->tv_nsec = (long)(model.milliseconds % 1000) * 1000000;
+    const uint64_t time = BETWEEN_POINTS(model_read_clock());
+    now->tv_sec = (time_t)(time / 1000000);
+    now->tv_nsec = (long)(time % 1000000) * 1000;
     return 0;
 }
 
-#define syscall subject_syscall
 #define clock_gettime(clock, now) subject_clock(now)
 #define sched_getcpu() ((int)scheduler_thread() % 3)
 #define pthread_key_create(key, hook) (scheduler_set_exit_hook(hook), *(key) = 0)

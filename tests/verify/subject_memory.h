@@ -1,12 +1,16 @@
-/* The memory functions of os/os.h, on the model. Each is a scheduling point on both sides. */
+/* The functions of os/memory.h, on the model. Each is a scheduling point on both sides. A name in
+ * brackets is safe from the macros of fault_hooks.h. */
 #include "model_os.h"
+
+#define BETWEEN_POINTS_DO(statement) ((void)BETWEEN_POINTS((statement, 0)))
 
 size_t os_page_size(void) {
     return model.page_size;
 }
 
-void *os_reserve(size_t size, size_t alignment) {
-    return BETWEEN_POINTS(model_reserve(size, alignment));
+void *os_reserve(size_t size, bool *committed) {
+    *committed = model.reserving_commits;
+    return BETWEEN_POINTS(model_reserve(size));
 }
 
 bool os_commit(void *address, size_t size) {
@@ -17,15 +21,19 @@ bool os_has_huge_pages(void) {
     return model.page_size == 4096;
 }
 
-void os_make_huge(void *address, bool untouched) {
-    scheduler_point();
-    CHECK("OS contract", (uintptr_t)address % OS_HUGE_PAGE_SIZE == 0 &&
-                             model_is_committed(address, OS_HUGE_PAGE_SIZE));
-    if (untouched)
-        *(volatile char *)address = 0;
+bool os_make_huge(void *address, size_t size) {
+    return BETWEEN_POINTS(model_make_huge(address, size));
 }
 
-enum os_purged os_purge(void *address, size_t size) {
+void(os_split_huge)(void *address, size_t size) {
+    BETWEEN_POINTS_DO(model_split_huge(address, size));
+}
+
+void os_forbid_huge(void *address, size_t size) {
+    BETWEEN_POINTS_DO(model_check_reserved(address, size));
+}
+
+enum os_purged(os_purge)(void *address, size_t size) {
     static const enum os_purged outcomes[] = {[PURGE_KEEPS] = OS_PURGE_KEPT,
                                               [PURGE_ZEROES] = OS_PURGE_ZEROED,
                                               [PURGE_DECOMMITS] = OS_PURGE_DECOMMITTED};
@@ -33,10 +41,10 @@ enum os_purged os_purge(void *address, size_t size) {
 }
 
 void os_discard(void *address, size_t size) {
-    (void)BETWEEN_POINTS((model_discard(address, size), 0));
+    BETWEEN_POINTS_DO(model_discard(address, size));
 }
 
-bool os_unreserve(void *address, size_t size) {
+bool(os_unreserve)(void *address, size_t size) {
     return BETWEEN_POINTS(model_unreserve(address, size));
 }
 
@@ -50,6 +58,6 @@ void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     return BETWEEN_POINTS(model_remap(address, old_size, new_size, may_move));
 }
 
-void os_unmap(void *address, size_t size) {
-    (void)BETWEEN_POINTS((model_unmap(address, size), 0));
+void(os_unmap)(void *address, size_t size) {
+    BETWEEN_POINTS_DO(model_unmap(address, size));
 }

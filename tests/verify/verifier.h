@@ -1,239 +1,191 @@
 /* The whole-heap verifier. It is part of subject.c, where the library's statics are in view. */
+#include "verifier_pages.h"
 
-struct census {
-    size_t reserved, resident, held; /* Bytes of units. */
-    size_t slabs, spans, mappings;   /* Bytes of each. */
-    size_t span_count, mapping_count;
-    size_t blocks_out[CLASS_COUNT]; /* Of their slabs. */
-    size_t dead_in_stacks;
-};
-
-static bool unit_is_free(struct leaf *leaf, size_t unit) {
-    return units_in_view(leaf, VIEW_FREE, unit / 64) >> unit % 64 & 1;
-}
-
-static void verify_hints(struct leaf *leaf, size_t word) {
-    for (enum view view = 0; view < VIEW_COUNT; view++) {
-        const size_t run = true_hint(leaf, view, HINT_BOTTOM, word);
-        size_t node = word;
-        for (int level = HINT_BOTTOM; level >= 0; level--, node /= HINT_FANOUT)
-            CHECK("free units can be found",
-                  atomic_load(hint_at(leaf, view, (unsigned)level, node)) >= run);
+static void verify_slab_units(struct slab *slab, uint64_t status) {
+    const size_t size_class = status_class(status);
+    const struct size_class *const shape = &size_classes[size_class];
+    for (size_t unit = 0; unit < shape->units; unit++) {
+        const char *const address = slab->base + unit * UNIT;
+        const size_t bin = bin_of_address(address);
+        CHECK("page map", is_in_reservation(address) && slab_at(address) == slab);
+        CHECK("page map", class_of_address(address) == (size_class < SMALL_END ? size_class : 0));
+        CHECK("entries", entry_kind(entry_of(address)) == size_class);
+        CHECK("uncacheable only while draining",
+              bin != 0 || size_class >= SMALL_END || (status & STATUS_DRAINING) != 0);
     }
-}
-
-/* A slab or a large block starts at `unit`. */
-static void verify_span(struct leaf *leaf, size_t unit, size_t size) {
-    CHECK("page map", size != 0 && unit + size / UNIT <= LEAF_UNITS);
-    for (size_t next = unit; next < unit + size / UNIT; next++) {
-        const uint32_t entry = atomic_load(&leaf->entries[next]);
-        CHECK("units have one holder", !unit_is_free(leaf, next));
-        CHECK("page map", leaf->classes[next] == leaf->classes[unit]);
-        if (leaf->classes[unit] != 0)
-            CHECK("page map", entry == atomic_load(&leaf->entries[unit]));
-        else
-            CHECK("units have one holder", next == unit || entry_kind(entry) == ENTRY_NONE);
+    const uint64_t purged = purged_pages(slab_units(slab->base, size_class));
+    CHECK("slab states", purged == 0 || (status & STATUS_SWEPT) != 0);
+    for (size_t number = 0; purged != 0 && number < shape->capacity; number++) {
+        const size_t first = number * shape->size / PAGE;
+        const size_t last = ((number + 1) * shape->size - 1) / PAGE;
+        CHECK("purged pages are free",
+              slab_block_is_free(slab, number) || (purged & bit_run(first, last - first + 1)) == 0);
     }
-}
-
-static void verify_entry(struct census *census, struct leaf *leaf, size_t unit) {
-    const uint32_t entry = atomic_load(&leaf->entries[unit]);
-    const char *const address = unit_address(leaf, unit);
-    CHECK("page map", (entry_kind(entry) == ENTRY_SLAB) == (leaf->classes[unit] != 0));
-    CHECK("page map", entry_kind(entry) != ENTRY_MAPPING);
-    if (entry_kind(entry) == ENTRY_SLAB) {
-        struct slab *const slab = pool_at(&slab_pool, entry_value(entry));
-        const uint64_t status = atomic_load(&slab->status);
-        CHECK("page map", status_state(status) != SLAB_DEAD && address >= slab->base &&
-                              address < slab->base + status_size(status));
-    } else if (entry_kind(entry) == ENTRY_SPAN) {
-        verify_span(leaf, unit, large_size(address));
-        census->spans += large_size(address);
-        census->span_count++;
-    }
-}
-
-static void verify_word(struct census *census, struct leaf *leaf, size_t word) {
-    const uint64_t unheld = units_in_view(leaf, VIEW_FREE, word);
-    const uint64_t committed = units_word_with(leaf, word, UNIT_COMMITTED);
-    const uint64_t resident = units_word_with(leaf, word, UNIT_RESIDENT);
-    const uint64_t written = units_word_with(leaf, word, UNIT_WRITTEN);
-    if (!span_layer_owns(unit_address(leaf, word * 64))) {
-        CHECK("unit states", (unheld | committed | resident | written) == 0);
-        return;
-    }
-    CHECK("unit states", (resident & ~committed) == 0 && (~unheld & ~(resident & written)) == 0);
-    census->reserved += 64 * UNIT;
-    census->resident += count_bits(resident) * UNIT;
-    census->held += count_bits(~unheld) * UNIT;
-    verify_hints(leaf, word);
-    for (size_t bit = 0; bit < 64; bit++) {
-        const char *const address = unit_address(leaf, word * 64 + bit);
-        if (committed >> bit & 1)
-            CHECK("unit states", model_is_committed(address, UNIT));
-        verify_entry(census, leaf, word * 64 + bit);
-    }
-}
-
-/* Marks the records of a stack, none of which may have been seen in any. Returns how many. */
-static size_t mark_stack(struct stack *stack, struct pool *pool, uint8_t *marks, uint8_t mark) {
-    size_t count = 0;
-    for (uint32_t index = (uint32_t)atomic_load(&stack->head); index != 0; count++) {
-        CHECK("record in one place", index <= pool_count(pool) && marks[index] == 0);
-        marks[index] = mark;
-        index = atomic_load(&link_of(pool, pool_at(pool, index))->next);
-    }
-    return count;
-}
-
-#define MARK_UNUSED UINT8_MAX
-
-static uint8_t *mark_unused(struct pool *pool) {
-    uint8_t *const marks = calloc(pool_count(pool) + 1, 1);
-    CHECK("harness", marks != NULL);
-    mark_stack(&pool->unused, pool, marks, MARK_UNUSED);
-    return marks;
 }
 
 /* `mark` is the class of the stack that the slab is in, MARK_UNUSED, or 0. */
-static void verify_slab(struct census *census, struct slab *slab, uint8_t mark) {
+static void verify_slab(struct census *census, struct slab *slab, size_t mark) {
     const uint64_t status = atomic_load(&slab->status);
     if (status_state(status) == SLAB_DEAD) {
         CHECK("no record lost", mark != 0);
         census->dead_in_stacks += mark != MARK_UNUSED;
         return;
     }
-    CHECK("slab states", status_state(status) != SLAB_HELD);
-    CHECK("slab states", mark == (status_state(status) == SLAB_LISTED ? slab->size_class : 0));
-    CHECK("slab states", status_class(status) == slab->size_class &&
-                             slab->block_size == class_size(slab->size_class) &&
-                             (size_t)slab->capacity * slab->block_size <= status_size(status));
-    int32_t unused = 0;
-    for (size_t word = 0; word * 64 < slab->capacity; word++) {
+    const size_t size_class = status_class(status);
+    CHECK("slab states", status_state(status) != SLAB_HELD && size_class - 1 < CLASS_COUNT - 1);
+    CHECK("slab states", mark == (status_state(status) == SLAB_LISTED ? size_class : 0));
+    const struct size_class *const shape = &size_classes[size_class];
+    size_t unused = 0;
+    for (size_t word = 0; word < slab_words(size_class); word++) {
         const uint64_t bits = atomic_load(&slab->free[word]);
-        CHECK("slab counts", (bits & ~bits_in_word(0, slab->capacity, word)) == 0);
-        unused += (int32_t)count_bits(bits);
+        CHECK("slab counts", (bits & ~bits_in_word(0, shape->capacity, word)) == 0);
+        unused += count_bits(bits);
     }
-    CHECK("slab counts", unused == status_free(status) && unused < slab->capacity);
-    CHECK("free blocks can be found", mark != 0 || unused <= slab->capacity / 2);
-    CHECK("page map", entry_of(slab->base) == make_entry(ENTRY_SLAB, slab->link.index) &&
-                          class_of_address(slab->base) == slab->size_class);
-    verify_span(leaf_of(slab->base), unit_of(slab->base), status_size(status));
-    census->slabs += status_size(status);
-    census->blocks_out[slab->size_class] += (size_t)(slab->capacity - unused);
+    CHECK("slab counts", (int32_t)unused == status_free(status) && unused < shape->capacity);
+    CHECK("free blocks can be found", mark != 0 || unused <= shape->capacity / 16);
+    verify_slab_units(slab, status);
+    const size_t out = shape->capacity - unused;
+    census->slabs += shape->units * UNIT;
+    census->blocks_out[size_class] += out;
+    *(class_is_middling(size_class) ? &census->middling : &census->small) += out * shape->size;
 }
 
-static void verify_slabs(struct census *census) {
-    uint8_t *const marks = mark_unused(&slab_pool);
-    for (size_t shard = 0; shard < SHARD_COUNT; shard++)
-        for (uint8_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-            if (mark_stack(&shards[shard].slabs[size_class], &slab_pool, marks, size_class) != 0)
+static void verify_slabs(struct census *census, struct pool *pool) {
+    uint16_t *const marks = mark_unused(pool);
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++) {
+        if (slab_pool_for(size_class) != pool)
+            continue;
+        for (size_t shard = 0; shard < SHARD_COUNT; shard++)
+            if (mark_stack(&shards[shard].slabs[size_class], pool, marks, size_class) != 0)
                 CHECK("free blocks can be found", atomic_load(&shards_in_use) >> shard & 1);
-    for (uint32_t index = pool_count(&slab_pool); index > 0; index--)
-        verify_slab(census, pool_at(&slab_pool, index), marks[index]);
-    free(marks);
-}
-
-static void verify_mappings(struct census *census) {
-    uint8_t *const marks = mark_unused(&mapping_pool);
-    for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
-        struct mapping *const mapping = pool_at(&mapping_pool, index);
-        const size_t size = counter_get(&mapping->size);
-        CHECK("no record lost", (size == 0) == (marks[index] == MARK_UNUSED));
-        CHECK("page map", size == 0 || mapping_size((void *)counter_get(&mapping->base)) == size);
-        census->mappings += size;
-        census->mapping_count += size != 0;
+        for (size_t band = 0; band < ASIDE_COUNT; band++)
+            mark_stack(&set_aside[band].slabs[size_class], pool, marks, size_class);
     }
+    for (uint32_t index = pool_count(pool); index > 0; index--)
+        verify_slab(census, pool_at(pool, index), marks[index]);
     free(marks);
 }
 
-/* Strikes the cached blocks off the census. Returns whether any cache has an owner. */
-static bool verify_caches(struct census *census) {
-    uint8_t *const marks = mark_unused(&cache_pool);
-    bool any_owned = false;
+/* Every block that the program or a cache has. */
+static struct live_block all_blocks[1 << 15];
+static size_t all_blocks_count;
+
+/* Strikes a block off the census. `state` is what its entry must say, if it has one. */
+static void verify_block(struct census *census, void *block, size_t size, uint32_t state) {
+    CHECK("harness", all_blocks_count < COUNT_OF(all_blocks));
+    all_blocks[all_blocks_count++] = (struct live_block){block, size};
+    if (!is_in_reservation(block)) {
+        CHECK("mapping table", state == ENTRY_LIVE && mapping_size(block) == size);
+        census->mapping_count--;
+        return;
+    }
+    struct slab *const slab = slab_at(block);
+    const size_t size_class = slab == NULL ? 0 : status_class(atomic_load(&slab->status));
+    if (slab != NULL) {
+        const size_t number = slab_block_number(slab, size_class, block);
+        CHECK("a block in use is not free", class_size(size_class) == size &&
+                                                number < size_classes[size_class].capacity &&
+                                                !slab_block_is_free(slab, number));
+        census->blocks_out[size_class]--;
+    }
+    if (slab == NULL || class_is_middling(size_class)) {
+        const uint32_t entry = entry_of(block);
+        CHECK("entries",
+              entry == (make_entry(block, entry_kind(entry)) | state) && entry_size(entry) == size);
+        census->entries--;
+    }
+}
+
+static void verify_bin(struct census *census, struct cache *cache, size_t bin) {
+    const size_t capacity = bin_capacity(cache, bin);
+    const size_t count = bin_count(cache, bin);
+    void **const array = bin_array(cache, bin);
+    CHECK("bins", count <= capacity && capacity <= BIN_DEEP_BLOCKS && array[0] == NULL);
+    if (capacity != 0) {
+        const size_t size = class_size(class_of_array(capacity + 1));
+        CHECK("bins", (capacity + 1) * sizeof *array <= size);
+        verify_block(census, (void *)array, size, 0);
+    }
+    for (size_t index = 1; index <= count; index++)
+        verify_block(census, array[index], class_size(bin), ENTRY_CACHED);
+}
+
+static void verify_cache(struct census *census, struct cache *cache) {
+    size_t bytes = 0;
+    for (size_t bin = 0; bin < BIN_COUNT; bin++) {
+        verify_bin(census, cache, bin);
+        bytes += bin_capacity(cache, bin) * class_size(bin);
+    }
+    CHECK("cache budget", bytes == cache->capacity_bytes && bytes <= cache->allowance &&
+                              bytes <= CACHE_UNGRANTED + cache->granted);
+    CHECK("cache budget", cache_is_owned(cache) || (bytes == 0 && cache->granted == 0));
+    CHECK("totals", cache_is_owned(cache) || cache->visit.small == 0);
+    CHECK("bins", cache->near_number == UINTPTR_MAX || cache->near->number == cache->near_number);
+    census->unreported += cache->visit.small;
+}
+
+static void verify_caches(struct census *census) {
+    uint16_t *const marks = mark_unused(&cache_pool);
+    size_t granted = 0;
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
         struct cache *const cache = pool_at(&cache_pool, index);
         CHECK("no record lost", cache_is_owned(cache) == (marks[index] == 0));
-        any_owned |= cache_is_owned(cache);
-        for (size_t size_class = 1; cache_is_owned(cache) && size_class < CLASS_COUNT; size_class++)
-            census->blocks_out[size_class] -= cache_bin_count(cache, size_class);
+        verify_cache(census, cache);
+        granted += cache->granted;
     }
+    CHECK("cache budget", counter_get(&all_caches.granted) == granted);
+    static const struct cache untouched = {.near_number = UINTPTR_MAX};
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): static. */
+    CHECK("nobody writes to the empty cache", !memcmp(&empty_cache, &untouched, sizeof untouched));
     free(marks);
-    return any_owned;
 }
 
-/* Strikes a block of the program's off the census. */
-static void verify_live_block(struct census *census, struct live_block block) {
-    const size_t size_class = class_of_address(block.start);
-    if (size_class != 0) {
-        struct slab *const slab = slab_of_block(block.start, size_class);
-        CHECK("live block is not free",
-              slab_has_block_at(slab, block.start) && !slab_block_is_free(slab, block.start));
-        census->blocks_out[size_class]--;
-    } else {
-        CHECK("live block is not free", large_size(block.start) == block.size);
-        --*(span_layer_owns(block.start) ? &census->span_count : &census->mapping_count);
-    }
+static int by_address(const void *left, const void *right) {
+    const struct live_block *const a = left;
+    const struct live_block *const b = right;
+    return (a->start > b->start) - (a->start < b->start);
 }
 
-static size_t pool_mapped_size(struct pool *pool) {
-    size_t size = 0;
-    for (size_t chunk = 0; chunk < POOL_CHUNKS; chunk++)
-        if (atomic_load(&pool->chunks[chunk]) != NULL)
-            size += round_up(pool->record_size * (POOL_FIRST_CHUNK << chunk), os_page_size());
-    return size;
-}
-
-static size_t records_mapped_size(void) {
-    size_t size = atomic_load(&spare_leaf) != NULL ? leaf_mapping_size() : 0;
-    for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf))
-        size += leaf_mapping_size();
-    return size + pool_mapped_size(&slab_pool) + pool_mapped_size(&cache_pool) +
-           pool_mapped_size(&mapping_pool) + pool_mapped_size(&record_pool);
-}
-
-static void verify_totals(const struct census *census) {
-    CHECK("no OS memory lost", model.reserved == census->reserved);
-    CHECK("no OS memory lost", model.mapped == census->mappings + records_mapped_size());
-    CHECK("totals", counter_get(&heap_usage.reserved) == census->reserved);
-    CHECK("totals", counter_get(&heap_usage.footprint) == census->resident + census->mappings);
-    CHECK("totals", counter_get(&heap_usage.mapped) == census->mappings);
-    CHECK("totals", counter_get(&heap_usage.slabs) == census->slabs);
-    CHECK("totals", counter_get(&heap_usage.spans) == census->held);
-    CHECK("totals", counter_get(&dead_in_stacks.count) == census->dead_in_stacks);
+static void verify_statistics(const struct census *census) {
+    shale_statistics statistics;
+    statistics_gather(&statistics);
+    CHECK("statistics", statistics.footprint_bytes == counter_get(&heap_usage.footprint));
+    CHECK("statistics", statistics.committed_bytes == census->committed + census->mappings);
+    CHECK("statistics", statistics.reserved_bytes == census->reserved + census->mappings);
 }
 
 void verify_heap(const struct live_block *live, size_t count) {
     struct census census = {0};
-    for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf)) {
-        CHECK("page map", leaf_of(unit_address(leaf, 0)) == leaf);
-        for (size_t word = 0; word < LEAF_WORDS; word++)
-            if (model_was_reserved(unit_address(leaf, word * 64)))
-                verify_word(&census, leaf, word);
-    }
-    verify_slabs(&census);
+    all_blocks_count = 0;
+    verify_page_map(&census);
     verify_mappings(&census);
-
-    /* Caches keep their bins in spans that have no entry. */
-    const bool any_cache = verify_caches(&census);
-    CHECK("no unit lost", any_cache ? census.held >= census.slabs + census.spans
-                                    : census.held == census.slabs + census.spans);
+    for (size_t pool = 0; pool < SLAB_POOLS; pool++)
+        verify_slabs(&census, &slab_pools[pool]);
+    CHECK("no unit lost", census.slab_units == census.slabs);
+    verify_caches(&census);
     for (size_t index = 0; index < count; index++)
-        verify_live_block(&census, live[index]);
+        verify_block(&census, live[index].start, live[index].size, ENTRY_LIVE);
+
+    qsort(all_blocks, all_blocks_count, sizeof *all_blocks, by_address);
+    for (const struct live_block *next = all_blocks + 1; next < all_blocks + all_blocks_count;
+         next++)
+        CHECK("no block handed out twice", next[-1].start + next[-1].size <= next->start);
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
         CHECK("no block lost", census.blocks_out[size_class] == 0);
-    CHECK("no block lost", census.span_count == 0 && census.mapping_count == 0);
+    CHECK("no block lost", census.entries == 0 && census.mapping_count == 0);
     verify_totals(&census);
+    verify_statistics(&census);
 }
 
+/* A trim leaves only the reservations that the OS would decommit in part. */
 void verify_heap_is_empty(void) {
     verify_heap(NULL, 0);
-    CHECK("all memory returned", model.reserved == 0 && counter_get(&heap_usage.footprint) == 0);
-    size_t small = counter_get(&heap_usage.small);
-    for (size_t shard = 0; shard < SHARD_COUNT; shard++)
-        small += counter_get(&shards[shard].unreported);
-    CHECK("totals", small == 0);
-    uint8_t *const marks = mark_unused(&record_pool);
+    CHECK("all memory returned", counter_get(&heap_usage.footprint) == 0);
+    for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf))
+        for (struct units range = {leaf, 0, 0}; next_reservation(&range);)
+            CHECK("all memory returned",
+                  units_size_with(range, UNIT_COMMITTED) % units_size(range) != 0);
+    uint16_t *const marks = mark_unused(&record_pool);
     for (uint32_t index = pool_count(&record_pool); index > 0; index--)
         CHECK("no record lost", marks[index] == MARK_UNUSED);
     free(marks);

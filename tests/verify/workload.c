@@ -7,8 +7,6 @@
 
 #include <errno.h>
 
-#define KIB ((size_t)1 << 10)
-#define MIB ((size_t)1 << 20)
 #define UNTOUCHED_ERRNO EDOM
 
 const struct workload mixed_workload = {.slots = 96,
@@ -31,6 +29,7 @@ static struct slot {
 static size_t slots_used;
 static uint64_t stamps;
 static bool limited;
+static size_t fixed_limit;
 
 /* A block is stamped at these offsets, which thin out as it grows, and in its last word. */
 static size_t next_offset(size_t offset) {
@@ -112,7 +111,15 @@ static size_t stampable(size_t size) {
     return !subject_is_hardened() ? size : size < 16 ? 16 : (size + 7) / 8 * 8;
 }
 
-enum way { BY_MALLOC, BY_CALLOC, BY_REALLOC, BY_ALIGNED_ALLOC, BY_POSIX_MEMALIGN };
+enum way {
+    BY_MALLOC,
+    BY_CALLOC,
+    BY_REALLOC,
+    BY_ALIGNED_ALLOC,
+    BY_ALIGNED_CALLOC,
+    BY_POSIX_MEMALIGN,
+    WAYS
+};
 
 static void *call_allocator(enum way way, size_t size, size_t alignment) {
     void *block = NULL;
@@ -125,6 +132,8 @@ static void *call_allocator(enum way way, size_t size, size_t alignment) {
         return shale_realloc(NULL, size);
     case BY_ALIGNED_ALLOC:
         return shale_aligned_alloc(alignment, size);
+    case BY_ALIGNED_CALLOC:
+        return shale_aligned_calloc(alignment, 1, size);
     default:
         *scheduler_errno() = shale_posix_memalign(&block, alignment, size);
         return block;
@@ -143,7 +152,8 @@ static void fill_slot(struct slot *slot, enum way way, size_t size, size_t align
         return;
     }
     enter_block(slot, start, size, way >= BY_ALIGNED_ALLOC ? alignment : 1);
-    for (size_t offset = 0; way == BY_CALLOC && offset + 8 <= size; offset = next_offset(offset))
+    const bool zeroed = way == BY_CALLOC || way == BY_ALIGNED_CALLOC;
+    for (size_t offset = 0; zeroed && offset + 8 <= size; offset = next_offset(offset))
         CHECK("calloc gives zeroes", *word_at(slot, offset) == 0);
     publish(slot);
 }
@@ -160,16 +170,21 @@ static void empty_slot(struct slot *slot) {
     slot->state = EMPTY;
 }
 
-static void resize_slot(struct slot *slot, size_t size) {
+static void resize_slot(struct slot *slot, size_t size, bool in_place) {
     if (!claim(slot, FULL))
         return;
     const size_t refusals = model.refusals;
     const size_t old_size = slot->block.size;
     void *const old = withdraw_block(slot);
     *scheduler_errno() = 0;
-    void *const resized = shale_realloc(old, size);
+    void *const resized = !in_place                 ? shale_realloc(old, size)
+                          : shale_resize(old, size) ? old
+                                                    : NULL;
     if (resized == NULL) {
-        check_failure(*scheduler_errno(), refusals);
+        if (in_place)
+            CHECK("no needless failure", size > old_size || subject_is_hardened());
+        else
+            check_failure(*scheduler_errno(), refusals);
         enter_block(slot, old, slot->requested, 1);
         CHECK("usable size", slot->block.size == old_size);
         check_contents(slot);
@@ -187,16 +202,18 @@ static size_t choose_size(const struct workload *workload, struct choices *choic
         count++;
     if (count != 0)
         return workload->sizes[choose(choices, count)];
-    const size_t power = (size_t)1 << choose(choices, choose(choices, 4) == 0 ? 27 : 18);
+    const size_t usual = choose(choices, 4) == 0 ? 27 : 18;
+    const size_t power =
+        (size_t)1 << choose(choices, workload->magnitudes != 0 ? workload->magnitudes : usual);
     return power + power / 8 * choose(choices, 8) + choose(choices, 3) - 1;
 }
 
 static void fill_slots(const struct workload *workload, struct choices *choices) {
     const size_t first = choose(choices, workload->slots);
     const size_t size = choose_size(workload, choices);
-    enum way way = (enum way)choose(choices, 5);
+    enum way way = (enum way)choose(choices, WAYS);
     size_t alignment = workload->alignment != 0 ? workload->alignment : 8;
-    if (workload->sizes[0] == 0)
+    if (workload->sizes[0] == 0 && workload->magnitudes == 0)
         alignment <<= choose(choices, choose(choices, 4) == 0 ? 21 : 11);
     const size_t count = size > MIB ? 1 : 1 + choose(choices, workload->burst);
     for (size_t next = first; next < first + count; next++)
@@ -216,7 +233,7 @@ static void resize_a_slot(const struct workload *workload, struct choices *choic
     const size_t size = choose(choices, 3) == 0 && old < 80 * MIB
                             ? old + old / 8 * choose(choices, 6)
                             : choose_size(workload, choices);
-    resize_slot(slot, stampable(size == 0 ? 1 : size));
+    resize_slot(slot, stampable(size == 0 ? 1 : size), choose(choices, 4) == 0);
 }
 
 /* A request that fails makes the heap unmap all that it can. */
@@ -238,7 +255,8 @@ static void configure(struct choices *choices) {
         {"SHALE_RETAIN", "0"},         {"SHALE_RETAIN", "1M"},         {"SHALE_RETAIN", "auto"},
         {"SHALE_HUGE_PAGES", "never"}, {"SHALE_HUGE_PAGES", "always"}, {"SHALE_HUGE_PAGES", "auto"},
         {"SHALE_LIMIT", "0"},          {"SHALE_LIMIT", "6M"}};
-    const size_t which = choose(choices, COUNT_OF(settings));
+    /* With threads, a failure could not be matched with the limit of its time. */
+    const size_t which = choose(choices, COUNT_OF(settings) - (scheduler_thread() == 0 ? 0 : 2));
     CHECK("settings", shale_configure(settings[which][0], settings[which][1]) == 0);
     if (which >= COUNT_OF(settings) - 2)
         limited = which == COUNT_OF(settings) - 1;
@@ -277,13 +295,23 @@ static void use_arena(size_t size) {
     arena_blocks[arena_count++] = (struct live_block){start, size};
 }
 
-static size_t live_bytes(void) {
+static shale_statistics read_statistics(void) {
     shale_statistics statistics;
     shale_stats(&statistics, sizeof statistics);
-    return statistics.live_bytes;
+    return statistics;
 }
 
 void workload_begin(const struct workload *workload) {
+    if (workload->settings[0] != NULL)
+        CHECK("settings", shale_configure(workload->settings[0], workload->settings[1]) == 0);
+    if (workload->limit != 0) {
+        char text[32];
+        snprintf(text, sizeof text, "%zu", workload->limit);
+        CHECK("settings", shale_configure("SHALE_LIMIT", text) == 0);
+        fixed_limit = workload->limit;
+        limited = true;
+    }
+    model.failure.one_in = workload->refuse_one_in;
     if (workload->use_arena != 0)
         CHECK("no needless failure", (arena = shale_arena_create()) != NULL);
 }
@@ -312,13 +340,13 @@ void workload_act(const struct workload *workload, struct choices *choices) {
     else if (falls_in(&roll, workload->exhaust))
         exhaust();
     else if (falls_in(&roll, workload->wait))
-        model.milliseconds += choose(choices, 20000);
+        model.microseconds += choose(choices, (size_t)1024 << choose(choices, 17));
     else if (falls_in(&roll, workload->ask_owner))
         ask_owner(&slots[choose(choices, workload->slots)]);
     else if (falls_in(&roll, workload->configure))
         configure(choices);
     else if (falls_in(&roll, workload->read_statistics))
-        CHECK("statistics", live_bytes() < MODEL_IMPOSSIBLE_SIZE);
+        CHECK("statistics", read_statistics().live_bytes < MODEL_IMPOSSIBLE_SIZE);
     else if (falls_in(&roll, workload->use_arena))
         use_arena(choose_size(workload, choices));
     else
@@ -338,11 +366,12 @@ void workload_verify(void) {
             bytes += slot->block.size;
         }
     }
+    CHECK("the limit holds", fixed_limit == 0 || read_statistics().peak_bytes <= fixed_limit);
     /* Blocks in quarantine are in no list. They are accounted for when the heap is emptied. */
     if (subject_is_hardened())
         return;
     verify_heap(live, count);
-    CHECK("statistics", live_bytes() == bytes);
+    CHECK("statistics", read_statistics().live_bytes == bytes);
 }
 
 void workload_finish(bool whole) {

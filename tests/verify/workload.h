@@ -9,9 +9,14 @@
 
 struct workload {
     size_t slots;
-    size_t burst;     /* The most slots that one action fills or empties. */
-    size_t sizes[6];  /* Up to the first 0. With none, sizes are of every magnitude. */
-    size_t alignment; /* If set, half of the blocks ask for it. */
+    size_t burst;      /* The most slots that one action fills or empties. */
+    size_t sizes[6];   /* Up to the first 0. With none, sizes are of every magnitude. */
+    size_t alignment;  /* If set, half of the blocks ask for it. */
+    size_t magnitudes; /* If set, sizes are below 2 to this power. */
+
+    const char *settings[2]; /* A name and a value. */
+    size_t limit;
+    size_t refuse_one_in;
 
     /* How often each action is chosen. */
     unsigned fill, empty, resize, trim, exhaust, wait, ask_owner, configure;
@@ -21,7 +26,7 @@ struct workload {
 /* Every action on blocks, at every size. */
 extern const struct workload mixed_workload;
 
-/* Called before any thread starts. */
+/* Called before any thread starts, and before any other action. */
 void workload_begin(const struct workload *workload);
 
 void workload_act(const struct workload *workload, struct choices *choices);
