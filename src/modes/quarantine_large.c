@@ -18,11 +18,12 @@
 /* Above this, fencing a block's pages off is cheaper than poisoning them. */
 #define POISON_MAX (512 * KIB)
 
-/* In bytes a second. Each takes about a tenth of one thread's time. */
+/* In bytes a second. Each takes about a tenth of one thread's time, or a little less. */
 #define POISON_RATE (512 * MIB)
 #define FENCE_RATE (4096 * MIB)
+#define PURGE_RATE (256 * MIB) /* The next user pays for this, in page faults. */
 
-/* A burst may use so much of either in advance. */
+/* A burst may use so much of each in advance. */
 #define RATE_ADVANCE (250 * MILLISECOND)
 
 #define WATCHED_END KIB
@@ -39,6 +40,7 @@ static struct {
     counter bytes;
     counter poison_spent_until;
     counter fence_spent_until;
+    counter purge_spent_until;
     ring_slot slots[LARGE_SLOTS];
 
     /* Blocks whose fences the OS would not lift. `fences` counts these and all other fenced blocks,
@@ -189,8 +191,9 @@ static enum watch begin_watch(char *block, size_t capacity) {
         return rate_allows(&large_ring.poison_spent_until, capacity, POISON_RATE) ? WATCH_POISONED
                                                                                   : WATCH_ENDS;
     const struct layout pages = layout_of(block, capacity, WATCH_FENCED);
-    purge_waiting(block + pages.gap, pages.gap_end - pages.gap,
-                  counter_get(&large_ring.bytes) + capacity);
+    if (capacity > GRANULE && rate_allows(&large_ring.purge_spent_until, capacity, PURGE_RATE))
+        purge_waiting(block + pages.gap, pages.gap_end - pages.gap,
+                      counter_get(&large_ring.bytes) + capacity);
     return !mode_is_on(MODE_CHECKER) &&
                    rate_allows(&large_ring.fence_spent_until, capacity, FENCE_RATE) &&
                    raise_fence(block, pages)

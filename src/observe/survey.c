@@ -115,8 +115,8 @@ void survey_heap(struct reader *reader, const struct survey_roots *roots,
     statistics->large_bytes = spans - cached_spans + mapped;
     statistics->live_bytes += statistics->large_bytes;
 
-    const size_t purged = smaller(read_total(reader, &usage->purged), statistics->slab_free_bytes);
-    statistics->slab_free_bytes -= purged;
+    const size_t purged = read_total(reader, &usage->purged);
+    statistics->slab_free_bytes = excess(statistics->slab_free_bytes, purged);
     const size_t in_use = excess(slabs, purged) + spans + mapped;
     statistics->retained_bytes = excess(read_total(reader, &usage->footprint), in_use);
     statistics->footprint_bytes = in_use + statistics->retained_bytes;

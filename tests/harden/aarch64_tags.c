@@ -60,13 +60,16 @@ TEST(a_reused_block_gets_another_tag) {
     unsigned seen = 0;
     for (size_t size = 16; size < 100000 && !hardened(); size *= 8) {
         char *old = shale_malloc(size);
-        for (size_t round = 0; round < 200; round++) {
+        size_t reuses = 0; /* The address may change while the thread's cache is growing. */
+        for (size_t round = 0; round < 250; round++) {
             shale_free(old);
             char *const block = shale_malloc(size);
-            assert_int_equal((uintptr_t)block << 8, (uintptr_t)old << 8);
-            assert_true(pointer_tag(block) != pointer_tag(old));
+            const bool reused = (uintptr_t)block << 8 == (uintptr_t)old << 8;
+            assert_true(!reused || pointer_tag(block) != pointer_tag(old));
+            reuses += reused;
             seen |= 1U << pointer_tag(old = block);
         }
+        assert_in_range(reuses, 200, 250);
     }
     assert_true(hardened() || __builtin_popcount(seen) >= 6);
 }

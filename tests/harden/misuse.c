@@ -11,6 +11,9 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+/* The first blocks over 128 KiB get mappings, until one is freed. For this size, one is. */
+#define SPAN_SIZE 1000000
+
 static size_t size;
 
 static _Noreturn void end_as(const char *outcome) {
@@ -345,6 +348,10 @@ int main(int count, char **arguments) {
     signal(SIGABRT, on_abort);
     catch_faults();
     size = strtoull(arguments[2], NULL, 10);
+    if (size == SPAN_SIZE) {
+        release(new_block());
+        trim();
+    }
     for (size_t i = 0; i < COUNT_OF(misuses); i++) {
         if (strcmp(arguments[1], misuses[i].name) == 0) {
             misuses[i].commit();
