@@ -31,14 +31,15 @@ static void forge_pool(struct pool *pool) {
         pool->chunks[chunk] = (char *)&noise[draw() % (COUNT_OF(noise) / 2)];
 }
 
-/* Each word of the roots is a pointer, and each gets the same pool, followed by noise. */
+/* Each word of the roots is a pointer, and each gets the same pools, followed by noise. */
 static void forge_records(unsigned seed) {
     static counter options[OPTION_COUNT] = {[OPTION_PROFILE] = 1, [OPTION_LIMIT] = SIZE_MAX};
     struct profile_records *const records = (struct profile_records *)noise;
     srandom(seed);
     for (size_t i = 0; i < COUNT_OF(noise); i++)
         noise[i] = draw() % 4 == 0 ? 0 : draw() >> draw() % 2 * (draw() % 64);
-    forge_pool(&records->sites);
+    for (size_t which = 0; which < SLAB_POOLS; which++)
+        forge_pool((struct pool *)noise + which);
     forged_anchor.options = options;
     forged_anchor.profile = records;
     for (size_t offset = 0; offset < sizeof forged_anchor.heap; offset += sizeof(void *))

@@ -4,6 +4,11 @@
 
 #include <shale.h>
 #include <stdatomic.h>
+#include <stdbool.h>
+
+#ifndef _WIN32
+#include <unistd.h>
+#endif
 
 #define BLOCK_COUNT 5000
 #define THREAD_COUNT 4
@@ -60,7 +65,7 @@ TEST(small_blocks_are_counted_exactly) {
 }
 
 TEST(large_blocks_are_counted_exactly) {
-    static const size_t sizes[] = {40 * KIB, 3 * MIB + 1, 200 * MIB};
+    static const size_t sizes[] = {40 * KIB, 128 * KIB, 129 * KIB, 3 * MIB + 1, MIB, 200 * MIB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         const shale_statistics before = measure();
         void *const block = shale_malloc(sizes[i]);
@@ -69,13 +74,17 @@ TEST(large_blocks_are_counted_exactly) {
         shale_free(block);
         const shale_statistics after = measure();
         assert_int_equal(during.live_bytes - before.live_bytes, usable);
-        assert_int_equal(during.large_bytes - before.large_bytes, usable);
+        const bool has_class = usable <= during.classes[during.class_count - 1].block_size;
+        assert_int_equal(during.large_bytes - before.large_bytes, has_class ? 0 : usable);
+        if (has_class)
+            assert_int_equal(during.classes[row_for(&during, usable)].live_blocks, 1);
         assert_int_equal(after.live_bytes, before.live_bytes);
         assert_true(after.peak_bytes >= during.footprint_bytes);
     }
 }
 
 TEST(freed_memory_is_cached_or_retained_until_a_trim) {
+    assert_int_equal(shale_configure("SHALE_RETAIN", "8M"), 0);
     allocate_all(1024);
     free_all();
     const shale_statistics freed = measure();
@@ -88,18 +97,28 @@ TEST(freed_memory_is_cached_or_retained_until_a_trim) {
     assert_true(released >= freed.retained_bytes);
     assert_true(trimmed.footprint_bytes + freed.retained_bytes <= freed.footprint_bytes);
     assert_true(trimmed.purge_calls > freed.purge_calls);
+    assert_int_equal(shale_configure("SHALE_RETAIN", "auto"), 0);
+}
+
+/* Linux reserves memory committed. There, only a request for huge pages counts as a commit. */
+static bool growth_commits(void) {
+#ifdef _WIN32
+    return true;
+#else
+    return sysconf(_SC_PAGESIZE) == 4096;
+#endif
 }
 
 TEST(calls_to_the_os_are_counted) {
     const shale_statistics before = measure();
     shale_free(shale_malloc(200 * MIB));
     const shale_statistics mapped = measure();
-    void *const span = shale_malloc(60 * MIB);
+    allocate_all(12 * KIB);
     const shale_statistics committed = measure();
-    shale_free(span);
+    free_all();
     assert_in_range(mapped.map_calls - before.map_calls, 1, 4);
     assert_in_range(mapped.unmap_calls - before.unmap_calls, 1, 4);
-    assert_true(committed.commit_calls > mapped.commit_calls);
+    assert_int_equal(committed.commit_calls > mapped.commit_calls, growth_commits());
 }
 
 static atomic_int threads_ready;

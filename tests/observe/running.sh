@@ -226,7 +226,8 @@ server)
     totals $((before + grown))
     read_profile heap.peak inuse_space before
     totals "$grown"
-    same "$(cat errors.txt)" ""
+    # Debian links Redis with jemalloc, of which shale run warns.
+    same "$(sed '/^shale: warning: .* loads libjemalloc/d' errors.txt)" ""
     ;;
 *) fail "there is no scene $1" ;;
 esac
