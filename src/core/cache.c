@@ -266,11 +266,9 @@ void cache_begin(struct cache *cache) {
 }
 
 void cache_drain(struct cache *cache) {
-    for (size_t bin = 1; bin < BIN_COUNT; bin++) {
-        cache->uses[bin].last_trip = TRIP_OTHER;
+    for (size_t bin = 1; bin < BIN_COUNT && cache->capacity_bytes != 0; bin++)
         if (bin_capacity(cache, bin) != 0)
             bin_resize(cache, bin, 0);
-    }
     ASSERT(cache->capacity_bytes == 0);
     cache->allowance = 0;
     set_grant(cache, 0);

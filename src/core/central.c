@@ -228,7 +228,19 @@ size_t central_take(struct visit *visit, size_t size_class, void **end, size_t w
     return take_blocks(visit, (struct quest){size_class, SKIPS_PER_CALL, 0}, end, wanted, true);
 }
 
+static bool any_is_listed(size_t size_class) {
+    bool empty = true;
+    for (uint64_t left = atomic_load_explicit(&shards_in_use, memory_order_relaxed); left != 0;
+         left &= left - 1)
+        empty &= stack_is_empty(&shards[lowest_bit(left)].slabs[size_class]);
+    for (size_t band = 0; band < ASIDE_COUNT; band++)
+        empty &= stack_is_empty(&set_aside[band].slabs[size_class]);
+    return !empty;
+}
+
 void *central_take_listed(struct visit *visit, size_t size_class) {
+    if (!any_is_listed(size_class))
+        return NULL;
     void *block[1];
     const struct quest quest = {size_class, SIZE_MAX, 0};
     return take_blocks(visit, quest, block + 1, 1, false) != 0 ? block[0] : NULL;

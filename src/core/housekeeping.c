@@ -49,15 +49,14 @@ static size_t sweep_slabs(struct visit *visit, struct purge *purge, size_t curso
     return cursor >> 32 < SLAB_POOLS ? cursor : 0;
 }
 
-/* A sweep runs to its end. The next begins after a rest, or once the scattered space has changed by
- * much. */
+/* A sweep runs to its end. The next begins after a rest, or once much more has been scattered. */
 static bool sweep_goes_on(struct figures heap, struct plan plan, uint64_t now) {
     if (counter_get(&rounds.cursor) != 0)
         return plan.piece < UNIT;
     return plan.piece < UNIT && heap.scattered > plan.scattered &&
            (now >= counter_get(&rounds.rest_until) ||
-            distance(heap.scattered + counter_get(&rounds.purged), counter_get(&rounds.scattered)) >
-                plan.scattered / 2);
+            heap.scattered + counter_get(&rounds.purged) >
+                counter_get(&rounds.scattered) + plan.scattered / 2);
 }
 
 static void continue_sweep(struct visit *visit, struct purge *purge, struct figures heap,
@@ -95,7 +94,7 @@ static NOINLINE bool run_round(struct visit *visit, uint64_t now) {
     struct purge purge = {.quota = QUOTA + visit->freed / PAGE * QUOTA_PER_FREED_PAGE};
     purge_to_plan(&purge, heap, plan);
     const bool sweeping = sweep_goes_on(heap, plan, now);
-    if (sweeping && leased)
+    if (sweeping && leased && purge.quota != 0)
         continue_sweep(visit, &purge, heap, plan, now);
     if (purge.done != 0)
         heap = usage_figures();

@@ -73,8 +73,9 @@ static void fork_beside_the_purger(void) {
         earn_a_purger();
         const pid_t child = fork_plainly();
         if (child == 0) {
-            if (i == 4) /* As a daemon would. */
-                await_held_below(6 * MIB);
+            /* As a daemon would. The kernel splits no huge page that the parent shares. */
+            for (alarm(60); i == 4 && resident_bytes() > 8 * MIB;)
+                sleep_milliseconds(50);
             churn(i, 1000, MIB);
             exit(0);
         }

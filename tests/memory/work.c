@@ -68,9 +68,8 @@ enum { SLACK = 10000, MOST = 100000 };
 
 static size_t request_size;
 
-static void make_requests(void) {
-    for (int i = 0; i < 3; i++)
-        REQUIRE(malloc(request_size) != NULL);
+static void make_request(void) {
+    REQUIRE(malloc(request_size) != NULL);
 }
 
 static void add_holes(size_t count, size_t size) {
@@ -85,21 +84,26 @@ static void add_holes(size_t count, size_t size) {
 
 static size_t hole_size;
 
+/* Nothing is purged, since stepping takes so long that the count would be of housekeeping. */
 static void leave_holes(size_t count) {
+    configure_or_stop("SHALE_RETAIN", "1T");
     add_holes(count, hole_size);
     request_size = hole_size / 5 * 6;
-    for (int i = 0; i < 8; i++) /* A search may learn from its first failures. */
-        make_requests();
+    /* A search may learn from its first failures. Reserving is not what is counted, either. */
+    size_t reserved = 0;
+    for (int i = 0; i < 24 || statistics_now().reserved_bytes == reserved; i++) {
+        reserved = statistics_now().reserved_bytes;
+        make_request();
+    }
 }
 
 TEST(holes_that_are_too_small_do_not_slow_a_search) {
     const size_t sizes[] = {5 * MIB, 20 * MIB, 320 * KIB};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         hole_size = sizes[i];
-        const size_t few = instructions_in(leave_holes, 4, make_requests, MOST);
+        const size_t few = instructions_in(leave_holes, 4, make_request, MOST);
         assert_in_range(few, 1, MOST / 3);
-        assert_in_range(instructions_in(leave_holes, 4000, make_requests, MOST), 1,
-                        2 * few + SLACK);
+        assert_in_range(instructions_in(leave_holes, 4000, make_request, MOST), 1, 2 * few + SLACK);
     }
 }
 
@@ -174,10 +178,11 @@ static void reach_a_limit(size_t kind) {
         fail_and_evict_four_times();
 }
 
+/* The heap has over 10,000 slabs, so four visits to each would be far more than this. */
 TEST(a_failing_call_does_not_walk_the_heap) {
     for (size_t kind = 0; kind < LIMIT_KINDS; kind++)
         assert_in_range(instructions_in(reach_a_limit, kind, fail_and_evict_four_times, MOST), 1,
-                        4 * SLACK);
+                        MOST - 1);
 }
 
 int main(int argc, char **argv) {
