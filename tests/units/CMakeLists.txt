@@ -1,8 +1,8 @@
 # Each program includes the source that it tests.
-foreach(unit classes parse search)
+foreach(unit classes depth parse policy search)
   add_executable(units_${unit} ${unit}.c)
   target_include_directories(units_${unit} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_compile_definitions(units_${unit} PRIVATE SHALE_DEBUG SHALE_ONE_UNIT=)
+  target_compile_definitions(units_${unit} PRIVATE SHALE_DEBUG)
   target_compile_options(units_${unit} PRIVATE -O0 -fsanitize=undefined -fno-sanitize-recover=all)
   target_link_options(units_${unit} PRIVATE -fsanitize=undefined)
   target_link_libraries(units_${unit} PRIVATE test_support)

@@ -7,7 +7,7 @@
 #undef OS_TABLES_ARE_LAZY
 #define OS_TABLES_ARE_LAZY false
 
-#define FIRST_TABLES_SIZE (8 * KIB)
+#define FIRST_TABLES_SIZE 512
 #define MAPPING_BUCKETS 2
 #define ROOT_BUCKETS 8
 #define SHARD_COUNT 2
