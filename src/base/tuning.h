@@ -32,8 +32,9 @@
 
 #define STEADY_SHARE 32
 #define STEADY_TIME SECOND
-#define SURPLUS_TIME (30 * SECOND) /* For a heap that is never steady. */
-#define PIECE_SHARE 128            /* Giving back the whole heap takes about so many calls. */
+#define STEADY_TIME_MAX (8 * SECOND) /* The less waste there is, the longer it can wait. */
+#define SURPLUS_TIME (30 * SECOND)   /* For a heap that is never steady. */
+#define PIECE_SHARE 128              /* Giving back the whole heap takes about so many calls. */
 
 /* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
  * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */
@@ -73,7 +74,7 @@
 
 /* ---- Thread caches. */
 
-/* A cache is a few KiB, and each block in it pins a slab. */
+/* Each block in a cache pins a slab, so a new thread's bins stay empty for so many calls. */
 #ifndef CALLS_BEFORE_CACHE
 #define CALLS_BEFORE_CACHE 64
 #endif

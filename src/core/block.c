@@ -2,10 +2,17 @@
 
 #include "core/housekeeping.h"
 #include "core/thread.h"
+#include "os/checkers.h"
 #include "os/report.h"
 #include "pages/mapping.h"
 
 #define SIZE_LIMIT (ADDRESS_LIMIT / 2)
+
+/* Under a checker no block is cached, since stale slots would make a leak look reachable. */
+static struct cache *usable_cache(void) {
+    struct cache *const cache = thread_cache();
+    return checker_is_present() ? &empty_cache : cache;
+}
 
 size_t block_trim(void) {
     thread_drain_caches();
@@ -31,7 +38,7 @@ static size_t small_class_for(size_t size, size_t alignment) {
 }
 
 static void *try_allocate(size_t size, size_t alignment, unsigned flags) {
-    struct cache *const cache = thread_cache_if_due();
+    struct cache *const cache = usable_cache();
     const size_t size_class = small_class_for(size, alignment);
     return size_class == 0 ? cache_allocate_large(cache, size, alignment, flags)
                            : cleared(cache_allocate(cache, size_class), size_class, flags);
@@ -62,19 +69,19 @@ void *block_allocate(size_t size, size_t alignment, unsigned flags) {
 }
 
 void *block_try_large(size_t size, size_t alignment) {
-    return cache_allocate_large(thread_cache_if_due(), size, alignment, 0);
+    return cache_allocate_large(usable_cache(), size, alignment, 0);
 }
 
 void block_free(void *block) {
     const size_t size_class = class_of_address(block);
     if (size_class != 0)
-        cache_free(thread_cache_if_due(), size_class, block);
+        cache_free(usable_cache(), size_class, block);
     else
-        cache_free_large(thread_cache_if_due(), block);
+        cache_free_large(usable_cache(), block);
 }
 
 void *block_resize_large(void *block, size_t size, bool may_move) {
-    struct cache *const cache = thread_cache_if_due();
+    struct cache *const cache = usable_cache();
     struct visit spare;
     struct visit *const visit = cache_begin_trip(cache, &spare);
     void *const resized = large_resize(visit, block, size, may_move);

@@ -258,8 +258,8 @@ void cache_free_large(struct cache *cache, void *block) {
 void cache_begin(struct cache *cache) {
     cache->near_number = UINTPTR_MAX;
     cache->visit = (struct visit){.shard = central_shard()};
-    cache->allowance = ALLOWANCE_MIN;
-    cache->trips = cache->trips_unbroken = 0;
+    cache->allowance = cache->trips_unbroken = 0;
+    cache->trips = excess(TRIPS_PER_REVIEW, CALLS_BEFORE_CACHE);
     set_tick(cache, TICK_CALLS_IN_SURPLUS);
     cache->looked_at = cache->reviewed_at = os_microseconds();
     cache->drains_seen = counter_get(&all_caches.drains_asked);

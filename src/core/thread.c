@@ -10,7 +10,6 @@
 
 #include "base/options.h"
 #include "core/housekeeping.h"
-#include "os/checkers.h"
 #include "os/neighbours.h"
 #include "pages/span.h"
 
@@ -34,13 +33,12 @@ static bool owner_is_lost(struct cache *cache) {
     return counter_get(&cache->owner_number) <= last;
 }
 
-/* Until the thread has a cache, this is no pointer but a count of its calls. */
-OS_THREAD_POINTER(void, own_cache, NULL)
+/* NULL until the thread has a cache, and empty_cache once it has ended. */
+OS_THREAD_POINTER(struct cache, own_cache, NULL)
 
-/* empty_cache if the thread has none, yet or any more. */
 static struct cache *present_cache(void) {
-    void *const own = own_cache_get();
-    return (uintptr_t)own > CALLS_BEFORE_CACHE ? own : &empty_cache;
+    struct cache *const own = own_cache_get();
+    return own != NULL ? own : &empty_cache;
 }
 
 static void retire_cache(struct cache *cache, uint64_t term) {
@@ -99,19 +97,8 @@ static NOINLINE struct cache *begin_thread(void) {
 }
 
 struct cache *thread_cache(void) {
-    void *const own = own_cache_get();
-    return LIKELY((uintptr_t)own > CALLS_BEFORE_CACHE) ? own : begin_thread();
-}
-
-/* Under a checker no block is cached, since stale slots would make a leak look reachable. */
-struct cache *thread_cache_if_due(void) {
-    const uintptr_t calls = (uintptr_t)own_cache_get();
-    if (checker_is_present())
-        return &empty_cache;
-    if (LIKELY(calls + 1 > CALLS_BEFORE_CACHE))
-        return thread_cache();
-    own_cache_set((void *)(calls + 1));
-    return &empty_cache;
+    struct cache *const own = own_cache_get();
+    return LIKELY(own != NULL) ? own : begin_thread();
 }
 
 void thread_drain_caches(void) {

@@ -18,9 +18,6 @@ static inline bool cache_is_owned(struct cache *cache) {
  * or if memory is refused. */
 INTERNAL struct cache *thread_cache(void);
 
-/* The same, except that a thread's first few calls get empty_cache. */
-INTERNAL struct cache *thread_cache_if_due(void);
-
 /* Drains this thread's cache and those of dead threads, and asks the others to drain theirs. */
 INTERNAL void thread_drain_caches(void);
 

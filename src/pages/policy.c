@@ -56,10 +56,15 @@ static size_t least_piece(struct figures heap, size_t earned) {
     return piece >> smaller(2 * (size_t)highest_bit(2 * ratio + 1), 63);
 }
 
+static uint64_t time_to_settle(struct figures heap) {
+    const size_t ratio = heap.used / (heap.idle + heap.scattered + 1);
+    return clamp(ratio, 1, STEADY_TIME_MAX / STEADY_TIME) * STEADY_TIME;
+}
+
 struct plan policy_plan(const struct history *history, struct figures heap, struct wishes wishes) {
     struct plan plan = {.earned = earned_by(history),
                         .settled = history->steady_since == 0 ||
-                                   history->time >= history->steady_since + STEADY_TIME ||
+                                   history->time >= history->steady_since + time_to_settle(heap) ||
                                    history->time >= history->surplus_since + SURPLUS_TIME};
     plan.idle = idle_bound(heap) + plan.earned;
     plan.scattered = scattered_bound(heap) + plan.earned;
