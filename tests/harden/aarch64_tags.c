@@ -49,6 +49,7 @@ TEST(neighbours_differ) {
 }
 
 TEST(a_freed_block_loses_its_tag) {
+    shale_free(shale_malloc(MIB)); /* After this, lesser blocks get no mapping that would go. */
     for (size_t size = 1; size < 400 * KIB; size += size / 3 + 1) {
         char *const block = shale_malloc(size);
         shale_free(block);

@@ -1,4 +1,5 @@
-/* Usage: misuse NAME SIZE. Commits one heap bug on a block of that size.
+/* Usage: misuse NAME SIZE. Commits one heap bug on a block of that size. With MISUSE_WARM set, it
+ * first allocates and frees many such blocks.
  *
  * It prints the address that a report should name, and then how it ended: "aborted", "faulted",
  * "tag fault" or "survived". It ends straight after the bug, so what is caught is caught at once.
@@ -304,6 +305,17 @@ static void read_after_free(void) {
     (void)((volatile char *)block)[size / 2];
 }
 
+/* A new thread has no cache, and Shale sees more of its misuses than it will later. */
+static void warm_up(void) {
+    for (size_t round = 0; round < 5000 && size <= SPAN_SIZE; round++) {
+        char *blocks[4];
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            blocks[i] = new_block();
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            release(blocks[i]);
+    }
+}
+
 #define MISUSE(name) {#name, name}
 
 static const struct {
@@ -352,6 +364,8 @@ int main(int count, char **arguments) {
         release(new_block());
         trim();
     }
+    if (getenv("MISUSE_WARM") != NULL)
+        warm_up();
     for (size_t i = 0; i < COUNT_OF(misuses); i++) {
         if (strcmp(arguments[1], misuses[i].name) == 0) {
             misuses[i].commit();
