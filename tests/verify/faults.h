@@ -130,5 +130,8 @@ __attribute__((constructor(101))) static void seed_fault(void) {
     for (size_t index = 0; name != NULL && index < COUNT_OF(faults); index++)
         if (strcmp(name, faults[index].name) == 0)
             seeded_fault = &faults[index];
-    CHECK("there is such a fault", name == NULL || seeded_fault != NULL);
+    if (name != NULL && seeded_fault == NULL) {
+        fprintf(stderr, "There is no fault named %s.\n", name);
+        exit(2);
+    }
 }

@@ -211,7 +211,7 @@ static size_t choose_size(const struct workload *workload, struct choices *choic
 static void fill_slots(const struct workload *workload, struct choices *choices) {
     const size_t first = choose(choices, workload->slots);
     const size_t size = choose_size(workload, choices);
-    enum way way = (enum way)choose(choices, WAYS);
+    const enum way way = workload->always_aligned ? BY_ALIGNED_ALLOC : choose(choices, WAYS);
     size_t alignment = workload->alignment != 0 ? workload->alignment : 8;
     if (workload->sizes[0] == 0 && workload->magnitudes == 0)
         alignment <<= choose(choices, choose(choices, 4) == 0 ? 21 : 11);

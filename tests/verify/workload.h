@@ -9,9 +9,10 @@
 
 struct workload {
     size_t slots;
-    size_t burst;      /* The most slots that one action fills or empties. */
-    size_t sizes[6];   /* Up to the first 0. With none, sizes are of every magnitude. */
-    size_t alignment;  /* If set, half of the blocks ask for it. */
+    size_t burst;     /* The most slots that one action fills or empties. */
+    size_t sizes[6];  /* Up to the first 0. With none, sizes are of every magnitude. */
+    size_t alignment; /* If set, half of the blocks ask for it. */
+    bool always_aligned;
     size_t magnitudes; /* If set, sizes are below 2 to this power. */
 
     const char *settings[2]; /* A name and a value. */
