@@ -142,7 +142,7 @@ static char *resize_large(char *block, struct sealed sealed, size_t size, bool m
     const size_t needed = size + TAG_GRAIN;
     mark_freed(block, sealed, CALL_REALLOC);
     char *const resized = block_resize_large(
-        block, size > sealed.size ? with_room_to_grow(needed) : needed, may_move);
+        block, may_move && size > sealed.size ? with_room_to_grow(needed) : needed, may_move);
     if (resized == NULL)
         hand_back(block, sealed.capacity, sealed.size);
     else
