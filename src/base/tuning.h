@@ -34,7 +34,9 @@
 #define STEADY_TIME SECOND
 #define STEADY_TIME_MAX (8 * SECOND) /* The less waste there is, the longer it can wait. */
 #define SURPLUS_TIME (30 * SECOND)   /* For a heap that is never steady. */
-#define PIECE_SHARE 128              /* Giving back the whole heap takes about so many calls. */
+#define WASTE_RATIO                                                                                \
+    4 /* Below this, the parts of a heap that is being torn down have yet to join up. */
+#define PIECE_SHARE 128 /* Giving back the whole heap takes about so many calls. */
 
 /* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
  * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */

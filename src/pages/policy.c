@@ -48,12 +48,12 @@ struct history policy_advance(struct history history, struct figures heap, uint6
     return history;
 }
 
-/* Each doubling of the waste, beside what is in use, makes the least piece four times smaller. */
+/* A heap that is on the move gives back small pieces only once they dwarf what is in use. */
 static size_t least_piece(struct figures heap, size_t earned) {
     const size_t waste = heap.idle + heap.scattered;
     const size_t ratio = waste / (KEEP_BASE + heap.used + earned);
     const size_t piece = smaller((heap.used + waste) / PIECE_SHARE, GRANULE);
-    return piece >> smaller(2 * (size_t)highest_bit(2 * ratio + 1), 63);
+    return ratio < WASTE_RATIO ? piece : ratio < 2 * WASTE_RATIO ? piece / WASTE_RATIO : 0;
 }
 
 static uint64_t time_to_settle(struct figures heap) {
