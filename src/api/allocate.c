@@ -77,13 +77,23 @@ static NOINLINE void free_any(void *block, size_t claimed) {
         free_whosever(block, claimed);
 }
 
+/* A small block is Shale's own, and hardening checks all else about it. */
+ALWAYS_INLINE bool is_hardened_small(const void *block) {
+    return UNLIKELY(option(OPTION_INSTRUMENTED) == MODE_HARDEN) && bin_of_address(block) != 0 &&
+           !background_is_on();
+}
+
 NOINLINE void heap_free_slowly(void *block) {
-    if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+    if (is_hardened_small(block))
+        harden_free(block, ANY_SIZE);
+    else if (block != NULL && !cache_push_middling(fast_cache_get(), block))
         free_any(block, ANY_SIZE);
 }
 
 NOINLINE void heap_free_sized_slowly(void *block, size_t size) {
-    if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+    if (is_hardened_small(block))
+        harden_free(block, smaller(size, ANY_SIZE - 1));
+    else if (block != NULL && !cache_push_middling(fast_cache_get(), block))
         free_any(block, smaller(size, ANY_SIZE - 1));
 }
 

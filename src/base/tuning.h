@@ -24,8 +24,8 @@
 #define EARNING_ROUNDS 4
 
 /* In bytes a microsecond. Faulting in this much takes about a tenth of a thread's time. */
-#define CREDIT_LEAK 400
-#define SWING_DECAY (CREDIT_LEAK / EARNING_ROUNDS)
+#define CREDIT_LEAK 200
+#define SWING_DECAY (CREDIT_LEAK / 2)
 
 /* ---- When to purge finely. That takes many system calls and splits huge pages, which is wasted on
  * a heap that is about to grow again or to empty. */

@@ -13,6 +13,12 @@ static void set_place(struct cache *cache, _Atomic uintptr_t *place, void **slot
     atomic_store_explicit(place, (uintptr_t)slot - (uintptr_t)cache, memory_order_relaxed);
 }
 
+void *bin_pop(struct cache *cache, size_t bin) {
+    void **const top = bin_array(cache, bin) + bin_count(cache, bin);
+    set_place(cache, &cache->tops[bin], top - 1);
+    return *top;
+}
+
 void *bin_refill(struct cache *cache, size_t bin, size_t wanted) {
     ASSERT(bin_count(cache, bin) == 0 && wanted <= larger(bin_capacity(cache, bin), 1));
     void *single[2];

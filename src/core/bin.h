@@ -14,6 +14,9 @@ static inline size_t bin_count(struct cache *cache, size_t bin) {
     return bin_capacity(cache, bin) - room / sizeof(void *);
 }
 
+/* For a bin that is not empty. Unlike the fast path, this ignores the countdown. */
+INTERNAL void *bin_pop(struct cache *cache, size_t bin);
+
 /* Takes up to `wanted` small blocks, which is at most the capacity or else 1. Returns one, and puts
  * the rest in the bin, which is empty. NULL if memory is refused. */
 INTERNAL void *bin_refill(struct cache *cache, size_t bin, size_t wanted);

@@ -179,7 +179,9 @@ void *cache_allocate(struct cache *cache, size_t size_class) {
     if (cache == &empty_cache) {
         if (central_take(visit, size_class, block + 1, 1) == 0)
             block[0] = NULL;
-    } else if ((block[0] = cache_pop_class(cache, size_class)) == NULL) {
+    } else if (bin_count(cache, size_class) != 0) {
+        block[0] = bin_pop(cache, size_class);
+    } else {
         block[0] = bin_refill(cache, size_class, note_trip(cache, size_class, TRIP_TO_TAKE));
     }
     cache_end_trip(cache, visit, TRIP_TO_TAKE);

@@ -74,7 +74,7 @@ static void fork_beside_the_purger(void) {
         const pid_t child = fork_plainly();
         if (child == 0) {
             /* As a daemon would. The kernel splits no huge page that the parent shares. */
-            for (alarm(60); i == 4 && resident_bytes() > 8 * MIB;)
+            for (alarm(60); i == 4 && resident_bytes() > 16 * MIB;)
                 sleep_milliseconds(50);
             churn(i, 1000, MIB);
             exit(0);
