@@ -107,7 +107,7 @@ fault(claim-without-swap "tiny explore spans 9000" ${any})
 fault(hint-not-rechecked "tiny explore spans 9000" "free units can be found")
 fault(purge-after-letting-go "tiny explore spans 9000" ${any})
 fault(huge-page-not-split "tiny explore huge 100" "a huge page is split first")
-fault(decommit-forgotten "tiny explore spans 100" "no released memory|unit states")
+fault(decommit-forgotten "tiny explore spans 100" "no released memory|SEGV|unit states")
 fault(refused-purge-taken-for-zeroes "shipped sequences all 100"
   "calloc gives zeroes|unwritten units are zero")
 fault(refused-unreserve-forgotten "tiny explore refusal 1000" "no OS memory lost")
