@@ -145,11 +145,9 @@ static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
     return grown;
 }
 
-/* A middling block that has room stays, as block_reallocate would leave it. */
 static NOINLINE void *reallocate_large(void *block, size_t size) {
     const uint32_t entry = entry_of(block);
-    const bool stays = entry_is_live_at(entry, block) && entry_kind(entry) < BIN_COUNT &&
-                       size <= entry_size(entry) && size > entry_size(entry) / 2;
+    const bool stays = entry_is_live_at(entry, block) && block_large_suits(entry_size(entry), size);
     return stays && fast_cache_get() != &empty_cache ? block : reallocate_any(block, size);
 }
 

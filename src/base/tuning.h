@@ -23,9 +23,10 @@
 /* A few bursts are no loop: it takes this many regrowths to earn their memory. */
 #define EARNING_ROUNDS 4
 
-/* In bytes a microsecond. Faulting in this much takes about a tenth of a thread's time. */
+/* Regrowth earns only if it is faster than one of these. The first is in bytes a microsecond:
+ * faulting in so much takes about a tenth of a thread's time. The second is in swings a second. */
 #define CREDIT_LEAK 200
-#define SWING_DECAY (CREDIT_LEAK / 2)
+#define QUICK_ROUNDS 8
 
 /* ---- When to purge finely. That takes many system calls and splits huge pages, which is wasted on
  * a heap that is about to grow again or to empty. */

@@ -117,9 +117,9 @@ static void *move_block(void *block, size_t old_size, void *target, size_t size)
     return target;
 }
 
-/* A block stays as it is unless that would waste half of it, or more than any middling block. */
 static void *shrink_block(void *block, size_t old_size, size_t size) {
-    if (block_good_size(size) > old_size / 2 && old_size - size <= MIDDLING_MAX)
+    if (old_size <= SMALL_MAX ? block_good_size(size) > old_size / 2
+                              : block_large_suits(old_size, size))
         return block;
     if (size > SMALL_MAX && block_resize_large(block, size, false) != NULL)
         return block;

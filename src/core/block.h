@@ -23,6 +23,12 @@ static inline size_t block_size_with_room(size_t size) {
     return size + (size <= SMALL_MAX / 2 ? size / 4 : smaller(size / 8, GRANULE));
 }
 
+/* Whether realloc leaves a large block as it is. The share allows for the room that it was given.
+ */
+static inline bool block_large_suits(size_t capacity, size_t size) {
+    return size <= capacity && size > capacity / 8 * 3 && capacity - size <= 2 * MIDDLING_MAX;
+}
+
 /* NULL, with the block intact, on failure. */
 INTERNAL void *block_reallocate(void *block, size_t size);
 INTERNAL bool block_resize_in_place(void *block, size_t size);

@@ -15,12 +15,16 @@ static size_t earned_by(const struct history *history) {
 }
 
 static struct history follow_swing(struct history history, size_t used, uint64_t elapsed) {
-    history.high = larger(excess(history.high, elapsed * SWING_DECAY), history.used);
-    history.low = smaller(history.low + elapsed * SWING_DECAY, smaller(history.used, used));
-    history.credit = excess(history.credit, elapsed * CREDIT_LEAK) +
-                     excess(smaller(used, history.high), history.used);
+    const size_t swing = larger(excess(history.high, history.low), MIB);
+    const size_t leak = elapsed * smaller(swing * QUICK_ROUNDS / SECOND, CREDIT_LEAK);
+    history.high = larger(excess(history.high, leak / EARNING_ROUNDS), history.used);
+    history.low = smaller(history.low + leak / EARNING_ROUNDS, smaller(history.used, used));
+    history.credit =
+        excess(history.credit, leak) + excess(smaller(used, history.high), history.used);
     history.high = larger(history.high, used);
-    history.credit = smaller(history.credit, (history.high - history.low) * 2 * EARNING_ROUNDS);
+    /* A loop needs room for its swing, and for the holes between its blocks. */
+    history.credit =
+        smaller(history.credit, (history.high - history.low) * 2 * EARNING_ROUNDS + used);
     history.used = used;
     return history;
 }
