@@ -14,6 +14,7 @@
 #define KEEP_BASE MIB
 #endif
 #define KEEP_IDLE_SHARE 16     /* Covers the swing of a heap that counts as steady. */
+#define KEEP_MOVING_SHARE 4    /* Covers the tables that a growing program replaces. */
 #define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
 
 /* A purge goes this far below the bound, so that the next is not due at once. */
@@ -37,7 +38,7 @@
 #define SURPLUS_TIME (30 * SECOND)   /* For a heap that is never steady. */
 #define WASTE_RATIO                                                                                \
     4 /* Below this, the parts of a heap that is being torn down have yet to join up. */
-#define PIECE_SHARE 128 /* Giving back the whole heap takes about so many calls. */
+#define PIECE_SHARE 4 /* So a heap that may have huge pages gives them back whole. */
 
 /* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
  * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */

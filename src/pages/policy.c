@@ -54,10 +54,9 @@ struct history policy_advance(struct history history, struct figures heap, uint6
 
 /* A heap that is on the move gives back small pieces only once they dwarf what is in use. */
 static size_t least_piece(struct figures heap, size_t earned) {
-    const size_t waste = heap.idle + heap.scattered;
-    const size_t ratio = waste / (KEEP_BASE + heap.used + earned);
-    const size_t piece = smaller((heap.used + waste) / PIECE_SHARE, GRANULE);
-    return ratio < WASTE_RATIO ? piece : ratio < 2 * WASTE_RATIO ? piece / WASTE_RATIO : 0;
+    const size_t ratio = (heap.idle + heap.scattered) / (KEEP_BASE + heap.used + earned);
+    const size_t piece = clamp(heap.used / PIECE_SHARE, 8 * UNIT, GRANULE);
+    return ratio < WASTE_RATIO ? piece : ratio < 2 * WASTE_RATIO ? piece / 8 : 0;
 }
 
 static uint64_t time_to_settle(struct figures heap) {
@@ -70,7 +69,8 @@ struct plan policy_plan(const struct history *history, struct figures heap, stru
                         .settled = history->steady_since == 0 ||
                                    history->time >= history->steady_since + time_to_settle(heap) ||
                                    history->time >= history->surplus_since + SURPLUS_TIME};
-    plan.idle = idle_bound(heap) + plan.earned;
+    plan.idle =
+        (plan.settled ? idle_bound(heap) : KEEP_BASE + heap.used / KEEP_MOVING_SHARE) + plan.earned;
     plan.scattered = scattered_bound(heap) + plan.earned;
     plan.piece = plan.settled || wishes.fixed != 0 ? 0 : least_piece(heap, plan.earned);
     if (wishes.fixed != 0) {

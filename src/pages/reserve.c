@@ -13,6 +13,11 @@ size_t reserve_count(void) {
     return counter_get(&reservations);
 }
 
+bool reserve_is_modest(void) {
+    return !counter_get(&last_was_refused) &&
+           counter_get(&heap_usage.reserved) / 2 < counter_get(&heap_usage.peak);
+}
+
 static void publish_reservation(const char *start, size_t size, bool committed) {
     counter_add(&heap_usage.reserved, size);
     counter_add(&heap_usage.committed, committed ? size : 0);
@@ -56,16 +61,10 @@ bool reserve_more(size_t needed, size_t count_seen) {
 }
 
 /* The records are cleared while the granules are still mapped: afterwards the OS may give the same
- * address to another thread's reservation. If they go, the claim is never released. Only purged
- * granules go, so that the footprint is right either way. */
+ * address to another thread's reservation. If they go, the claim is never released. */
 static void unreserve_granules(struct units units) {
     const size_t committed = units_size_with(units, UNIT_COMMITTED);
     const bool written = units_size_with(units, UNIT_WRITTEN) != 0;
-    if (units_size_with(units, UNIT_BACKED) != 0 ||
-        (committed != 0 && committed != units_size(units))) {
-        units_release(units);
-        return;
-    }
     units_unmark(units, UNIT_COMMITTED);
     units_unmark(units, UNIT_WRITTEN);
     units_flag(units, 0, GRANULE_RESERVED);
@@ -82,13 +81,36 @@ static void unreserve_granules(struct units units) {
     units_release(units);
 }
 
-static bool unreserve_run(void *unused, struct units run) {
-    (void)unused;
+/* The committed bytes of a granule that has no memory and is committed wholly or not at all, and
+ * otherwise SIZE_MAX. Only such granules go, so that the counts are right even if that fails. */
+static size_t kind_of_granule(struct leaf *leaf, size_t unit) {
+    const struct units granule = {leaf, unit, unit + GRANULE_UNITS};
+    const size_t committed = units_size_with(granule, UNIT_COMMITTED);
+    return units_size_with(granule, UNIT_BACKED) == 0 && committed % GRANULE == 0 ? committed
+                                                                                  : SIZE_MAX;
+}
+
+/* The context is the last run, which the search meets again in each granule that stayed. */
+static bool unreserve_run(void *context, struct units run) {
+    struct units *const last = context;
+    if (run.leaf == last->leaf && run.first < last->end)
+        return false;
     run.first -= units_before(run.leaf, VIEW_FREE, run.first, LEAF_UNITS);
     run.end += units_from(run.leaf, VIEW_FREE, run.end, LEAF_UNITS);
+    *last = run;
     const struct units granules = units_inner_granules(run);
-    if (granules.first < granules.end && units_claim(granules))
-        unreserve_granules(granules);
+    if (granules.first >= granules.end || !units_claim(granules))
+        return false;
+    for (struct units alike = {run.leaf, 0, granules.first}; alike.end < granules.end;) {
+        const size_t kind = kind_of_granule(run.leaf, alike.first = alike.end);
+        do
+            alike.end += GRANULE_UNITS;
+        while (alike.end < granules.end && kind_of_granule(run.leaf, alike.end) == kind);
+        if (kind == SIZE_MAX)
+            units_release(alike);
+        else
+            unreserve_granules(alike);
+    }
     return false;
 }
 
@@ -96,5 +118,6 @@ void reserve_trim(void) {
     const size_t least = counter_get(&heap_usage.reserved) / TRIMMED_HOLES / UNIT;
     units_search(&(struct search){.view = VIEW_FREE,
                                   .count = clamp(least, GRANULE_UNITS, UINT16_MAX),
-                                  .found = unreserve_run});
+                                  .found = unreserve_run,
+                                  .context = &(struct units){0}});
 }

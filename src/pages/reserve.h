@@ -10,6 +10,9 @@ INTERNAL size_t reserve_count(void);
 /* Adds room for a span, unless another thread has added some. Returns whether to search again. */
 INTERNAL bool reserve_more(size_t needed, size_t count_seen);
 
+/* Whether there is address space to spare: the OS has not refused any, and most is of use. */
+INTERNAL bool reserve_is_modest(void);
+
 /* Unmaps long runs of free granules. Purging returns neither address space nor, on Linux, commit
  * charge. */
 INTERNAL void reserve_trim(void);

@@ -84,7 +84,7 @@ static struct units find_lowest(struct choice choice) {
 /* Shards keep to granules of their own only while the heap can spare the room. */
 static bool heap_can_spare_granule(void) {
     const struct figures heap = usage_figures();
-    return heap.idle + GRANULE <= heap.used / AHEAD_SHARE;
+    return heap.idle + GRANULE <= heap.used / AHEAD_SHARE && reserve_is_modest();
 }
 
 static struct units find_to_carve(unsigned shard, struct choice choice) {
@@ -188,24 +188,41 @@ static bool back_with_huge_pages(struct units units, size_t ahead) {
     return made;
 }
 
+static bool wants_huge_pages(struct figures heap, struct plan plan, size_t size) {
+    const size_t setting = os_has_huge_pages() ? option(OPTION_HUGE_PAGES) : HUGE_PAGES_NEVER;
+    return setting == HUGE_PAGES_ALWAYS
+               ? plan.idle >= GRANULE
+               : setting != HUGE_PAGES_NEVER && policy_wants_huge(heap, plan, size);
+}
+
 static bool grow_into(struct units units) {
     const bool committed = units_size_with(units, UNIT_COMMITTED) == units_size(units);
-    const size_t setting = os_has_huge_pages() ? option(OPTION_HUGE_PAGES) : HUGE_PAGES_NEVER;
-    const bool has_granule = units_inner_granules(units).first < units.end;
-    if (!committed || (has_granule && setting != HUGE_PAGES_NEVER)) {
+    if (!committed || units_inner_granules(units).first < units.end) {
         const struct figures heap = usage_figures();
         const struct plan plan = retention_plan(heap);
         const size_t ahead = policy_ahead(heap, plan);
-        const bool huge = setting == HUGE_PAGES_ALWAYS
-                              ? plan.idle >= GRANULE
-                              : policy_wants_huge(heap, plan, units_size(units));
-        if (setting != HUGE_PAGES_NEVER && huge && back_with_huge_pages(units, ahead))
+        if (wants_huge_pages(heap, plan, units_size(units)) && back_with_huge_pages(units, ahead))
             return true;
         const size_t more = units_from(units.leaf, VIEW_FREE, units.end, ahead / UNIT);
         if (!committed && back_units_to(units, units.end + more, false))
             return true;
     }
     return back_units_to(units, units.end, false);
+}
+
+/* What was purged from a granule that is still in use can come back only as small pages, and costs
+ * nothing but address space. So a heap that wants huge pages grows elsewhere, while it can. */
+static bool claim_in_new_granule(size_t size, size_t seen, struct units *claimed) {
+    const struct figures heap = usage_figures();
+    if (size > CARVED_MAX || !wants_huge_pages(heap, retention_plan(heap), size))
+        return false;
+    const struct choice whole = {VIEW_FREE,   GRANULE_UNITS, GRANULE_UNITS, 1,
+                                 SHARD_COUNT, SIZE_MAX,      {NULL, 0, 0}};
+    *claimed = find_lowest(whole);
+    if (claimed->leaf == NULL && reserve_is_modest() && reserve_more(GRANULE / 2, seen))
+        *claimed = find_lowest(whole);
+    claimed->end = claimed->first + size / UNIT;
+    return claimed->leaf != NULL && units_claim(*claimed);
 }
 
 static void zero_written_units(struct units units) {
@@ -251,7 +268,8 @@ void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned
             return use_units(visit, units, flags);
         if (flags & SPAN_IDLE_ONLY)
             return NULL;
-        if (claim_span(visit, VIEW_FREE, size, step, &units))
+        if (claim_in_new_granule(size, seen, &units) ||
+            claim_span(visit, VIEW_FREE, size, step, &units))
             return use_units(visit, units, flags);
     } while (reserve_more(size + (step - 1) * UNIT, seen));
     return NULL;
