@@ -68,8 +68,10 @@
 #define AHEAD_SHARE 64
 #define AHEAD_MAX (8 * MIB) /* Clearing this takes a malloc about half a millisecond. */
 
-/* A span up to this is carved from its shard's granule, and may lie on huge pages. */
+/* A span up to this is carved from its shard's granule. It may lie on huge pages, as may any that
+ * is at most the given share of the heap's use. */
 #define CARVED_MAX (512 * KIB)
+#define HUGE_SPAN_SHARE 8
 
 /* As in glibc, so that advice on a block ends with it at the same sizes. */
 #define MAPPING_MIN (128 * KIB)

@@ -282,5 +282,10 @@ void cache_ask_all_to_drain(void) {
 }
 
 void cache_forget_other_grants(const struct cache *cache) {
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
+        struct cache *const other = pool_at(&cache_pool, index);
+        if (other != cache && other->granted != 0)
+            other->granted = 0;
+    }
     counter_set(&all_caches.granted, cache->granted);
 }

@@ -62,15 +62,20 @@ static void count_blocks(struct visit *visit, size_t size_class, size_t change) 
         central_report(visit);
 }
 
+/* A slab whose free blocks are all on pages that the limit has no room for is shelved: it stays
+ * unlisted until a block returns, so that it does not hide the slabs below it. */
+enum hold { NOT_HELD, LET_GO, SHELVE };
+
 /* Adds `change` to the count, sets `flags`, lets go of the slab if the caller holds it, and does
  * what the table says. Once the swap succeeds the descriptor may belong to another slab. */
 ALWAYS_INLINE enum slab_state settle_slab(struct visit *visit, struct slab *slab, size_t size_class,
-                                          int32_t change, uint64_t flags, bool letting_go) {
+                                          int32_t change, uint64_t flags, enum hold hold) {
     char *const base = slab->base;
     const int32_t capacity = size_classes[size_class].capacity;
     /* A full slab is listed again only once it can supply a fair batch. One that is being used up
      * stays listed to its last block, or a growing heap would leave a part of each slab unused. */
-    const int32_t too_few = letting_go ? 0 : capacity / 16;
+    const bool letting_go = hold != NOT_HELD;
+    const int32_t too_few = hold == NOT_HELD ? capacity / 16 : hold == LET_GO ? 0 : capacity;
     uint64_t status = atomic_load_explicit(&slab->status, memory_order_relaxed);
     enum slab_state before;
     enum slab_state after;
@@ -189,22 +194,32 @@ static struct slab *hold_new_slab(struct visit *visit, struct quest *quest) {
     return slab_create(visit, quest->size_class);
 }
 
-/* The blocks go back if the limit has no room for their pages. */
+/* Blocks that were just taken from a swept slab go back if the limit has no room for their pages.
+ */
+static size_t keep_if_backed(struct slab *slab, size_t size_class, void **end, size_t count) {
+    return count == 0 || slab_unpurge_blocks(slab, size_class, end - count, count)
+               ? count
+               : count - slab_return_blocks(slab, size_class, end - count, count);
+}
+
 static size_t take_from_slab(struct slab *slab, const struct quest *quest, void **end,
-                             size_t wanted, bool must_take, bool *refused) {
+                             size_t wanted, bool must_take, enum hold *hold) {
+    const size_t size_class = quest->size_class;
     if (UNLIKELY(quest->status & STATUS_DRAINING))
-        slab_set_cacheable(slab->base, quest->size_class, true);
-    const size_t count = slab_take_blocks(slab, quest->size_class, end, wanted, must_take);
-    *refused = UNLIKELY(quest->status & STATUS_SWEPT) && count != 0 &&
-               !slab_unpurge_blocks(slab, quest->size_class, end - count, count);
-    return *refused ? count - slab_return_blocks(slab, quest->size_class, end - count, count)
-                    : count;
+        slab_set_cacheable(slab->base, size_class, true);
+    const size_t count = slab_take_blocks(slab, size_class, end, wanted, must_take);
+    if (LIKELY((quest->status & STATUS_SWEPT) == 0) ||
+        keep_if_backed(slab, size_class, end, count) == count)
+        return count;
+    end[-1] = slab_take_unpurged_block(slab, size_class);
+    *hold = keep_if_backed(slab, size_class, end, end[-1] != NULL) != 0 ? LET_GO : SHELVE;
+    return *hold == LET_GO;
 }
 
 static size_t take_blocks(struct visit *visit, struct quest quest, void **end, size_t wanted,
                           bool may_create) {
     size_t taken = 0;
-    for (bool refused = false; taken < wanted && !refused;) {
+    while (taken < wanted) {
         struct slab *slab =
             hold_from_stack(&quest, &shards[visit->shard].slabs[quest.size_class], STATUS_DRAINING);
         if (slab == NULL && taken == 0)
@@ -213,10 +228,11 @@ static size_t take_blocks(struct visit *visit, struct quest quest, void **end, s
             slab = hold_new_slab(visit, &quest);
         if (slab == NULL)
             break;
+        enum hold hold = LET_GO;
         const size_t count =
-            take_from_slab(slab, &quest, end - taken, wanted - taken, taken == 0, &refused);
+            take_from_slab(slab, &quest, end - taken, wanted - taken, taken == 0, &hold);
         taken += count;
-        if (settle_slab(visit, slab, quest.size_class, -(int32_t)count, 0, true) == SLAB_LISTED &&
+        if (settle_slab(visit, slab, quest.size_class, -(int32_t)count, 0, hold) == SLAB_LISTED &&
             taken != 0)
             break;
     }
@@ -254,7 +270,7 @@ void central_give(struct visit *visit, size_t size_class, void *const *blocks, s
     for (size_t done = 0; done < count;) {
         struct slab *const slab = slab_of_block(blocks[done], size_class);
         const size_t returned = slab_return_blocks(slab, size_class, blocks + done, count - done);
-        settle_slab(visit, slab, size_class, (int32_t)returned, 0, false);
+        settle_slab(visit, slab, size_class, (int32_t)returned, 0, NOT_HELD);
         done += returned;
         runs++;
         if (done >= fetched && done < 2 * runs)
@@ -278,5 +294,5 @@ void central_sweep_slab(struct visit *visit, struct purge *purge, struct slab *s
     drain = drain && (status & STATUS_DRAINING) == 0;
     if (drain)
         slab_set_cacheable(slab->base, status_class(status), false);
-    settle_slab(visit, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0, false);
+    settle_slab(visit, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0, NOT_HELD);
 }

@@ -184,21 +184,38 @@ size_t slab_return_blocks(struct slab *slab, size_t size_class, void *const *blo
     return done;
 }
 
+static uint64_t pages_under(struct units slab, size_t size_class, const void *block) {
+    const uintptr_t base = (uintptr_t)units_address(slab);
+    const size_t page = os_page_size();
+    const size_t first = excess(round_down((uintptr_t)block, page), base);
+    const size_t end =
+        smaller(round_up((uintptr_t)block + class_size(size_class), page) - base, units_size(slab));
+    return bit_run(first / PAGE, (end - first) / PAGE);
+}
+
 bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *const *blocks, size_t count) {
     const struct units units = slab_units(slab->base, size_class);
     if (purged_pages(units) == 0)
         return true;
-    const uintptr_t base = (uintptr_t)slab->base;
-    const size_t page = os_page_size();
     uint64_t pages = 0;
-    for (size_t index = 0; index < count; index++) {
-        const uintptr_t block = (uintptr_t)blocks[index];
-        const size_t first = excess(round_down(block, page), base);
-        const size_t end =
-            smaller(round_up(block + class_size(size_class), page) - base, units_size(units));
-        pages |= bit_run(first / PAGE, (end - first) / PAGE);
-    }
+    for (size_t index = 0; index < count; index++)
+        pages |= pages_under(units, size_class, blocks[index]);
     return unpurge_pages(units, pages);
+}
+
+void *slab_take_unpurged_block(struct slab *slab, size_t size_class) {
+    const struct units units = slab_units(slab->base, size_class);
+    const uint64_t purged = purged_pages(units);
+    for (size_t number = 0; number < size_classes[size_class].capacity; number++) {
+        char *const block = slab->base + number * class_size(size_class);
+        const uint64_t bit = (uint64_t)1 << number % 64;
+        if (slab_block_is_free(slab, number) &&
+            (pages_under(units, size_class, block) & purged) == 0 &&
+            (atomic_fetch_and_explicit(&slab->free[number / 64], ~bit, memory_order_acquire) &
+             bit) != 0)
+            return block;
+    }
+    return NULL;
 }
 
 static bool blocks_are_among(const uint64_t *bitmap, size_t first, size_t end) {

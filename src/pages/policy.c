@@ -1,7 +1,7 @@
 #include "pages/policy.h"
 
-static size_t idle_bound(struct figures heap) {
-    return KEEP_BASE + heap.used / KEEP_IDLE_SHARE;
+static size_t idle_bound(struct figures heap, bool settled) {
+    return KEEP_BASE + heap.used / (settled ? KEEP_IDLE_SHARE : KEEP_MOVING_SHARE);
 }
 
 /* The base is larger, as each class in use has a slab whose end is untouched. */
@@ -47,7 +47,8 @@ struct history policy_advance(struct history history, struct figures heap, uint6
     if (waste - history.steady_waste > KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE)
         history.steady_since = 0;
     const size_t earned = earned_by(&history);
-    if (heap.idle <= idle_bound(heap) + earned && heap.scattered <= scattered_bound(heap) + earned)
+    if (heap.idle <= idle_bound(heap, true) + earned &&
+        heap.scattered <= scattered_bound(heap) + earned)
         history.surplus_since = now;
     return history;
 }
@@ -69,8 +70,7 @@ struct plan policy_plan(const struct history *history, struct figures heap, stru
                         .settled = history->steady_since == 0 ||
                                    history->time >= history->steady_since + time_to_settle(heap) ||
                                    history->time >= history->surplus_since + SURPLUS_TIME};
-    plan.idle =
-        (plan.settled ? idle_bound(heap) : KEEP_BASE + heap.used / KEEP_MOVING_SHARE) + plan.earned;
+    plan.idle = idle_bound(heap, plan.settled) + plan.earned;
     plan.scattered = scattered_bound(heap) + plan.earned;
     plan.piece = plan.settled || wishes.fixed != 0 ? 0 : least_piece(heap, plan.earned);
     if (wishes.fixed != 0) {
@@ -93,9 +93,9 @@ size_t policy_ahead(struct figures heap, struct plan plan) {
 }
 
 /* Slabs are filled, but a large block may never be. So long as small blocks are most of the heap,
- * the lesser spans share their huge pages, which bounds what those can waste. Most of a new huge
- * page is idle, so the heap must be large enough to keep that much. */
+ * lesser spans get huge pages too, which bounds what those can waste. Most of a new huge page is
+ * idle, so the heap must be large enough to keep that much. */
 bool policy_wants_huge(struct figures heap, struct plan plan, size_t span_size) {
-    return span_size <= CARVED_MAX && heap.small >= heap.used / 2 &&
-           smaller(plan.idle, idle_bound(heap)) >= GRANULE;
+    return span_size <= larger(CARVED_MAX, heap.used / HUGE_SPAN_SHARE) &&
+           heap.small >= heap.used / 2 && smaller(plan.idle, idle_bound(heap, false)) >= GRANULE;
 }

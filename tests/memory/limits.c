@@ -35,6 +35,29 @@ TEST(purged_pages_count_again_when_they_are_reused) {
     assert_in_range(measure_forked(refilled_after_trim, 30000), 45 * MIB, 57 * MIB);
 }
 
+/* The slabs that were listed last have free blocks only on purged pages. */
+TEST(purged_slabs_do_not_hide_free_blocks_at_the_limit) {
+    enum { SIZE = 64, LAST = 2048 };
+    configure_or_stop("SHALE_LIMIT", "8M");
+    void **blocks = new_table(8 * MIB / SIZE * sizeof *blocks);
+    size_t count = 0;
+    while ((blocks[count] = malloc(SIZE)) != NULL)
+        count++;
+    size_t freed = 0;
+    for (size_t i = 0; i < count - 2 * (size_t)LAST; i += 2, freed += SIZE)
+        free(blocks[i]);
+    malloc_trim(0);
+    for (size_t i = count - LAST; i < count; i++)
+        if (((uintptr_t)blocks[i] + SIZE) % (16 * KIB) != 0)
+            free(blocks[i]);
+    malloc_trim(0);
+    size_t total;
+    fill_until_refused(4 * KIB, &total);
+    fill_until_refused(SIZE, &total);
+    configure_or_stop("SHALE_LIMIT", "1G");
+    assert_in_range(total, freed, 8 * MIB);
+}
+
 /* At a data limit the kernel may refuse to lift the fence from a block that leaves the quarantine.
  */
 static void print_held_after_life_at_a_data_limit(void) {
@@ -100,6 +123,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pages_purged_inside_slabs_do_not_count_against_the_limit),
         cmocka_unit_test(purged_pages_count_again_when_they_are_reused),
+        cmocka_unit_test(purged_slabs_do_not_hide_free_blocks_at_the_limit),
         cmocka_unit_test(the_hardened_mode_loses_nothing_at_a_data_limit),
         cmocka_unit_test(a_refused_request_is_no_part_of_the_peak),
     };

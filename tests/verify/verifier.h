@@ -23,6 +23,11 @@ static void verify_slab_units(struct slab *slab, uint64_t status) {
     }
 }
 
+/* At the limit, a slab with a free block on a purged page may be left out of the stacks. */
+static bool is_shelved(struct slab *slab, uint64_t status) {
+    return limit_was_ever_set && purged_pages(slab_units(slab->base, status_class(status))) != 0;
+}
+
 /* `mark` is the class of the stack that the slab is in, MARK_UNUSED, or 0. */
 static void verify_slab(struct census *census, struct slab *slab, size_t mark) {
     const uint64_t status = atomic_load(&slab->status);
@@ -42,7 +47,8 @@ static void verify_slab(struct census *census, struct slab *slab, size_t mark) {
         unused += count_bits(bits);
     }
     CHECK("slab counts", (int32_t)unused == status_free(status) && unused < shape->capacity);
-    CHECK("free blocks can be found", mark != 0 || unused <= shape->capacity / 16);
+    CHECK("free blocks can be found",
+          mark != 0 || unused <= shape->capacity / 16 || is_shelved(slab, status));
     verify_slab_units(slab, status);
     const size_t out = shape->capacity - unused;
     census->slabs += shape->units * UNIT;
