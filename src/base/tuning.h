@@ -51,10 +51,14 @@
 #ifndef QUOTA
 #define QUOTA 1024
 #endif
-#define COST_OF_CALL 16
-#define COST_OF_HUGE_PAGE 128 /* To purge one whole, or to split it. */
+#define COST_OF_CALL 48
+#define COST_OF_HUGE_PAGE 192
+#define COST_OF_SPLIT 768
 #define DESCRIPTORS_PER_COST 16
 #define QUOTA_PER_FREED_PAGE 16 /* One large free can end the keeping of many. */
+
+/* A round that used its quota is not followed at once by another, but after so many blocks. */
+#define BLOCKS_BETWEEN_ROUNDS 4
 
 #define HOUSEKEEPING_PERIOD (4 * MILLISECOND)
 #define LEASE_TIME                                                                                 \
@@ -66,12 +70,18 @@
 #define RESERVATION_SHARE 8 /* On Linux a reservation counts as committed. */
 #define RESERVATION_MAX (128 * MIB)
 #define AHEAD_SHARE 64
-#define AHEAD_MAX (8 * MIB) /* Clearing this takes a malloc about half a millisecond. */
+#define AHEAD_MAX (4 * MIB) /* Clearing this takes a malloc about a quarter of a millisecond. */
 
 /* A span up to this is carved from its shard's granule. It may lie on huge pages, as may any that
  * is at most the given share of the heap's use. */
 #define CARVED_MAX (512 * KIB)
 #define HUGE_SPAN_SHARE 8
+
+/* The most huge pages that filled blocks can earn, and so the most that sparse ones can waste. */
+#define FILLED_MAX (64 * MIB)
+
+/* Below this, writing zeroes costs less than a system call and a few faults. */
+#define LAZY_CLEAR_MIN (256 * KIB)
 
 /* As in glibc, so that advice on a block ends with it at the same sizes. */
 #define MAPPING_MIN (128 * KIB)
@@ -80,7 +90,7 @@
 
 /* ---- Thread caches. */
 
-/* Each block in a cache pins a slab, so a new thread's bins stay empty for so many calls. */
+/* Each block in a cache pins a slab, so a new thread has a tiny allowance for so many calls. */
 #ifndef CALLS_BEFORE_CACHE
 #define CALLS_BEFORE_CACHE 64
 #endif
@@ -89,9 +99,13 @@
 #define TRIPS_PER_REVIEW 512
 #endif
 #define REVIEW_PERIOD (100 * MILLISECOND)
+#define UNUSED_BIN_TIME                                                                            \
+    (10 * MILLISECOND) /* Longer than the rounds of a loop that a cache can hold. */
 
 /* A trip takes about 100 ns. So a thread that spends 1% of its time on them may cache 1.25 MiB. */
 #define ALLOWANCE_PER_TRIP_A_MICROSECOND (128 * MIB / 10)
+#define ALLOWANCE_GROWTH 4 /* At most, in one review. */
+#define ALLOWANCE_FIRST KIB
 #define ALLOWANCE_MIN (16 * KIB)
 #define ALLOWANCE_AFTER_PURGE (128 * KIB)
 
@@ -105,6 +119,8 @@
 #ifndef BIN_DEEP_BLOCKS
 #define BIN_DEEP_BLOCKS 4095
 #endif
+#define BIN_LINE_BLOCKS 4   /* Fewer would leave threads sharing a cache line. */
+#define SLABS_PER_TRIP 4    /* Returning blocks to so many counts as one more trip. */
 #define BLOCKS_PER_TRIP 255 /* Returning so many scattered blocks takes 30 microseconds. */
 #define BIN_PINNED_SIZE KIB /* Even a tiny block can keep this much of a slab from being freed. */
 

@@ -38,7 +38,7 @@ void bin_flush(struct cache *cache, size_t bin, size_t keep) {
         return;
     void **const array = bin_array(cache, bin);
     if (bin < SMALL_END)
-        central_give(&cache->visit, bin, array + 1, surplus);
+        cache->trips += central_give(&cache->visit, bin, array + 1, surplus) / SLABS_PER_TRIP;
     else
         for (size_t index = 1; index <= surplus; index++)
             large_release(&cache->visit, array[index], bin, ENTRY_CACHED);

@@ -10,6 +10,7 @@
 #include "core/housekeeping.h"
 #include "core/large.h"
 #include "os/report.h"
+#include "pages/filling.h"
 
 #define GRANT_STEP (32 * KIB)
 
@@ -45,7 +46,8 @@ static size_t room_to_grow(const struct cache *cache) {
 static NOINLINE void deepen_bin(struct cache *cache, size_t bin, bool swinging) {
     const size_t capacity = bin_capacity(cache, bin);
     const size_t size = class_size(bin);
-    size_t wanted = smaller(2 * capacity + 1, depth_limit(size, cache->allowance, swinging));
+    size_t wanted = smaller(larger(2 * capacity + 1, bin < SMALL_END ? 7 : 1),
+                            depth_limit(size, cache->allowance, swinging));
     if (wanted > capacity)
         wanted = smaller(wanted, capacity + room_to_grow(cache) / size);
     if (wanted > capacity) {
@@ -62,7 +64,7 @@ ALWAYS_INLINE size_t note_trip(struct cache *cache, size_t bin, enum trip trip) 
     use->last_trip = (uint8_t)trip;
     use->tripped = true;
     cache->trips++;
-    if (swinging ||
+    if (swinging || bin_capacity(cache, bin) == 0 ||
         (bin_capacity(cache, bin) < BIN_USUAL_BLOCKS &&
          (bin_capacity(cache, bin) + 1) * class_size(bin) * BIN_USUAL_SHARE <= cache->allowance))
         deepen_bin(cache, bin, swinging);
@@ -81,13 +83,15 @@ static void fit_bins(struct cache *cache, size_t allowance, bool halve_unused) {
         if (capacity == 0)
             continue;
         const bool unused =
-            halve_unused && !use->tripped && use->count_at_review == bin_count(cache, bin);
+            halve_unused && !use->tripped && use->count_when_tidied == bin_count(cache, bin);
         const size_t fitting = smaller((capacity >> unused) * allowance / total,
                                        depth_limit(class_size(bin), allowance, true));
         if (fitting < capacity)
             bin_resize(cache, bin, fitting);
-        use->tripped = false;
-        use->count_at_review = (uint16_t)bin_count(cache, bin);
+        if (halve_unused) {
+            use->tripped = false;
+            use->count_when_tidied = (uint16_t)bin_count(cache, bin);
+        }
     }
     ASSERT(cache->capacity_bytes <= allowance);
     set_grant(cache, grant_needed(cache->capacity_bytes));
@@ -106,8 +110,13 @@ static NOINLINE void look_at_clock(struct cache *cache, bool counted_out) {
     cache->looked_at = cache->visit.now = now;
     if (cache->trips >= TRIPS_PER_REVIEW || now - cache->reviewed_at >= REVIEW_PERIOD) {
         cache->visit.shard = central_shard();
-        fit_bins(cache, depth_allowance(cache->allowance, cache->trips, now - cache->reviewed_at),
-                 true);
+        const size_t allowance =
+            depth_allowance(cache->allowance, cache->trips, now - cache->reviewed_at);
+        const bool tidying = now - cache->tidied_at >= UNUSED_BIN_TIME;
+        if (tidying || allowance < cache->allowance)
+            fit_bins(cache, allowance, tidying);
+        cache->allowance = allowance;
+        cache->tidied_at = tidying ? now : cache->tidied_at;
         const bool rested = elapsed > REVIEW_PERIOD || cache->allowance <= CACHE_UNGRANTED;
         cache->trips_unbroken = rested ? 0 : cache->trips_unbroken + cache->trips;
         cache->trips = 0;
@@ -241,7 +250,9 @@ void *cache_allocate_large(struct cache *cache, size_t size, size_t alignment, u
         }
         cache_end_trip(cache, visit, TRIP_TO_TAKE);
     }
-    return flags & ALLOCATE_ZEROED ? memset(block, 0, class_size(bin)) : block;
+    if (flags & ALLOCATE_ZEROED)
+        filling_clear(block, class_size(bin));
+    return block;
 }
 
 void cache_free_large(struct cache *cache, void *block) {
@@ -260,10 +271,11 @@ void cache_free_large(struct cache *cache, void *block) {
 void cache_begin(struct cache *cache) {
     cache->near_number = UINTPTR_MAX;
     cache->visit = (struct visit){.shard = central_shard()};
-    cache->allowance = cache->trips_unbroken = 0;
+    cache->allowance = ALLOWANCE_FIRST;
+    cache->trips_unbroken = 0;
     cache->trips = excess(TRIPS_PER_REVIEW, CALLS_BEFORE_CACHE);
     set_tick(cache, TICK_CALLS_IN_SURPLUS);
-    cache->looked_at = cache->reviewed_at = os_microseconds();
+    cache->looked_at = cache->reviewed_at = cache->tidied_at = os_microseconds();
     cache->drains_seen = counter_get(&all_caches.drains_asked);
 }
 

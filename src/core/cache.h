@@ -13,9 +13,9 @@ enum trip { TRIP_OTHER, TRIP_TO_TAKE, TRIP_TO_GIVE };
 /* What only trips need to know of a bin. */
 struct bin_use {
     _Atomic uint16_t capacity;
-    uint16_t count_at_review;
+    uint16_t count_when_tidied;
     uint8_t last_trip;
-    bool tripped; /* Since the last review. */
+    bool tripped; /* Since the cache was last tidied. */
 };
 
 /* Only the owner writes a cache, or a thread that adopts it after the owner's death, except that
@@ -45,6 +45,7 @@ struct cache {
     size_t tick_calls;
     uint64_t looked_at;
     uint64_t reviewed_at;
+    uint64_t tidied_at; /* When unused bins were last halved. */
     size_t drains_seen;
 
     /* See core/thread.c. */

@@ -55,6 +55,7 @@ void central_report(struct visit *visit) {
 }
 
 static void count_blocks(struct visit *visit, size_t size_class, size_t change) {
+    visit->pause = excess(visit->pause, smaller(change, 0 - change));
     change *= class_size(size_class);
     if (class_is_middling(size_class))
         usage_tally(visit, TALLY_MIDDLING, change);
@@ -264,7 +265,7 @@ void *central_take_listed(struct visit *visit, size_t size_class) {
 
 /* Blocks that lie apart make a run each, whose atomic updates would wait for their descriptors one
  * by one. So those are fetched ahead. */
-void central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
+size_t central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
     size_t runs = 0;
     size_t fetched = 2;
     for (size_t done = 0; done < count;) {
@@ -278,6 +279,7 @@ void central_give(struct visit *visit, size_t size_class, void *const *blocks, s
                 PREFETCH(slab_at(blocks[fetched]));
     }
     count_blocks(visit, size_class, 0 - count);
+    return runs;
 }
 
 /* A pinned slab's count is negative, so there is never a second pin. The pin sets STATUS_SWEPT, so

@@ -14,8 +14,9 @@ INTERNAL size_t central_take(struct visit *visit, size_t size_class, void **end,
 /* One block from a slab that exists already, or NULL. */
 INTERNAL void *central_take_listed(struct visit *visit, size_t size_class);
 
-INTERNAL void central_give(struct visit *visit, size_t size_class, void *const *blocks,
-                           size_t count);
+/* Returns how many times it went to a slab. */
+INTERNAL size_t central_give(struct visit *visit, size_t size_class, void *const *blocks,
+                             size_t count);
 
 /* Passes on the visit's count of small bytes. Needed before a visit is dropped. */
 INTERNAL void central_report(struct visit *visit);

@@ -3,11 +3,14 @@
 size_t depth_allowance(size_t allowance, size_t trips, uint64_t elapsed) {
     const size_t deserved = trips * ALLOWANCE_PER_TRIP_A_MICROSECOND / larger(elapsed, 1);
     const size_t least = allowance >> clamp(elapsed / REVIEW_PERIOD, 1, 63);
-    return larger(clamp(deserved, least, 2 * allowance), ALLOWANCE_MIN);
+    return larger(clamp(deserved, least, larger(ALLOWANCE_GROWTH * allowance, CACHE_UNGRANTED)),
+                  ALLOWANCE_MIN);
 }
 
 size_t depth_limit(size_t block_size, size_t allowance, bool swinging) {
-    const size_t usual = smaller(allowance / BIN_USUAL_SHARE / block_size, BIN_USUAL_BLOCKS);
+    const size_t least = block_size < 2 * (size_t)CACHE_LINE ? BIN_LINE_BLOCKS : 0;
+    const size_t usual =
+        smaller(larger(allowance / BIN_USUAL_SHARE / block_size, least), BIN_USUAL_BLOCKS);
     if (!swinging)
         return usual;
     return clamp(allowance / BIN_DEEP_SHARE / larger(block_size, BIN_PINNED_SIZE), usual,

@@ -99,6 +99,7 @@ static NOINLINE bool run_round(struct visit *visit, uint64_t now) {
     if (purge.done != 0)
         heap = usage_figures();
     note_surplus(heap, plan, purge.quota == 0 || (sweeping && !leased));
+    visit->pause = purge.quota == 0 ? BLOCKS_BETWEEN_ROUNDS : 0;
     if (leased) {
         counter_set(&rounds.time, now);
         counter_set(&rounds.used, heap.used);
@@ -121,6 +122,8 @@ static bool heap_has_moved(void) {
 }
 
 bool housekeeping_after_trip(struct visit *visit) {
+    if (visit->pause != 0 && visit->freed == 0 && visit->now == 0)
+        return false;
     const bool due = (visit->changed && heap_has_moved()) ||
                      housekeeping_surplus() == SURPLUS_DUE ||
                      visit->now >= counter_get(&rounds.time) + HOUSEKEEPING_PERIOD;

@@ -46,6 +46,9 @@ enum os_purged {
 /* Gives back the memory behind reserved pages, committed or not. */
 INTERNAL enum os_purged os_purge(void *address, size_t size);
 
+/* Purges pages, provided that they then stay accessible and read as zero. */
+INTERNAL bool os_zero(void *address, size_t size);
+
 /* As os_purge, but the pages stay accessible, with undefined contents. */
 INTERNAL void os_discard(void *address, size_t size);
 

@@ -26,7 +26,7 @@ static void split_huge_pages(struct purge *purge, char *address, size_t size) {
         if ((flags & GRANULE_HUGE) != 0 || ((flags & doubtful) != 0 && granule != purge->split)) {
             os_split_huge(next, part);
             purge->split = granule;
-            purge_spend(purge, flags & GRANULE_HUGE ? COST_OF_HUGE_PAGE : COST_OF_CALL);
+            purge_spend(purge, flags & GRANULE_HUGE ? COST_OF_SPLIT : COST_OF_CALL);
         }
         if (flags & GRANULE_HUGE)
             units_flag(units_at(next, UNIT), GRANULE_SPLIT, GRANULE_HUGE);

@@ -5,6 +5,7 @@
 
 #include "base/options.h"
 #include "os/report.h"
+#include "pages/filling.h"
 #include "pages/purge.h"
 #include "pages/reserve.h"
 #include "pages/retention.h"
@@ -139,28 +140,45 @@ static bool back_units(struct units units) {
     return true;
 }
 
-/* A fault brings a huge page only where there is no page table, and only a purge of the whole
- * granule can drop that. */
-static void make_huge_pages(struct units granules) {
-    if ((units_flags(granules) & GRANULE_TOUCHED) != 0)
-        os_discard(units_address(granules), units_size(granules));
-    if (os_make_huge(units_address(granules), units_size(granules)))
-        units_flag(granules, GRANULE_HUGE, GRANULE_SPLIT);
+/* Makes a huge page of each of the granules that has no memory yet, in as few calls as it can. */
+static void make_huge_pages(struct units granules, uint64_t unbacked) {
+    while (unbacked != 0) {
+        const struct run run = take_lowest_run(&unbacked);
+        const size_t first = granules.first + run.first * GRANULE_UNITS;
+        const struct units these = {granules.leaf, first, first + run.count * GRANULE_UNITS};
+        /* A fault brings a huge page only where there is no page table, which only this can drop.
+         */
+        if ((units_flags(these) & GRANULE_TOUCHED) != 0)
+            os_discard(units_address(these), units_size(these));
+        if (os_make_huge(units_address(these), units_size(these)))
+            units_flag(these, GRANULE_HUGE, GRANULE_SPLIT);
+    }
+}
+
+/* A bit for each of the first 64. */
+static uint64_t unbacked_granules(struct units granules) {
+    uint64_t bits = 0;
+    for (size_t index = 0, unit = granules.first; index < 64 && unit < granules.end;
+         index++, unit += GRANULE_UNITS)
+        if (units_size_with((struct units){granules.leaf, unit, unit + GRANULE_UNITS},
+                            UNIT_BACKED) == 0)
+            bits |= (uint64_t)1 << index;
+    return bits;
 }
 
 /* Backs held units, and with them the free ones up to `end`, which are then let go. If `huge` is
- * set, the whole granules among them become huge pages, provided that none has memory yet. */
+ * set, it fails unless some whole granule among them can become a huge page. */
 static bool back_units_to(struct units units, size_t end, bool huge) {
     const struct units ahead = {units.leaf, units.end, end};
     if (end > units.end && !units_claim(ahead))
         return false;
     const struct units all = {units.leaf, units.first, end};
-    const struct units granules = units_inner_granules(all);
-    const bool made = (!huge || units_size_with(granules, UNIT_BACKED) == 0) && back_units(all);
-    if (made && huge)
-        make_huge_pages(granules);
-    if (made)
+    const uint64_t unbacked = huge ? unbacked_granules(units_inner_granules(all)) : 0;
+    const bool made = (!huge || unbacked != 0) && back_units(all);
+    if (made) {
+        make_huge_pages(units_inner_granules(all), unbacked);
         units_flag(all, GRANULE_TOUCHED, 0);
+    }
     if (end > units.end)
         units_release(ahead);
     return made;
@@ -178,6 +196,8 @@ static bool back_with_huge_pages(struct units units, size_t ahead) {
     size_t end = units_granules(units).end;
     if (units.first > end - GRANULE_UNITS)
         return false;
+    if (units_size(units) >= GRANULE)
+        return back_units_to(units, units.end, true);
     for (size_t more = GRANULE; more + GRANULE <= ahead; more += GRANULE)
         if (units_from(units.leaf, VIEW_FREE, end, GRANULE_UNITS) == GRANULE_UNITS &&
             units_size_with((struct units){units.leaf, end, end + GRANULE_UNITS}, UNIT_BACKED) == 0)
@@ -190,9 +210,9 @@ static bool back_with_huge_pages(struct units units, size_t ahead) {
 
 static bool wants_huge_pages(struct figures heap, struct plan plan, size_t size) {
     const size_t setting = os_has_huge_pages() ? option(OPTION_HUGE_PAGES) : HUGE_PAGES_NEVER;
-    return setting == HUGE_PAGES_ALWAYS
-               ? plan.idle >= GRANULE
-               : setting != HUGE_PAGES_NEVER && policy_wants_huge(heap, plan, size);
+    if (setting != HUGE_PAGES_AUTO)
+        return setting == HUGE_PAGES_ALWAYS && plan.idle >= GRANULE;
+    return policy_wants_huge(heap, plan, size) || (size >= GRANULE && filling_spend(size));
 }
 
 static bool grow_into(struct units units) {
@@ -225,15 +245,19 @@ static bool claim_in_new_granule(size_t size, size_t seen, struct units *claimed
     return claimed->leaf != NULL && units_claim(*claimed);
 }
 
+static bool unit_is_written(struct leaf *leaf, size_t unit) {
+    return atomic_load_explicit(units_word(leaf, unit / 64, UNIT_WRITTEN), memory_order_relaxed) >>
+               unit % 64 &
+           1;
+}
+
 static void zero_written_units(struct units units) {
-    for (size_t word = units.first / 64; word * 64 < units.end; word++) {
-        uint64_t written =
-            atomic_load_explicit(units_word(units.leaf, word, UNIT_WRITTEN), memory_order_relaxed) &
-            bits_in_word(units.first, units.end, word);
-        while (written != 0) {
-            const struct run run = take_lowest_run(&written);
-            memset(unit_address(units.leaf, word * 64 + run.first), 0, run.count * UNIT);
-        }
+    for (struct units run = {units.leaf, 0, units.first}; run.end < units.end; run.end++) {
+        run.first = run.end;
+        while (run.end < units.end && unit_is_written(run.leaf, run.end))
+            run.end++;
+        if (run.end != run.first)
+            filling_clear(units_address(run), units_size(run));
     }
 }
 
@@ -288,6 +312,7 @@ bool span_extend(struct visit *visit, void *span, size_t size, size_t extra) {
 void span_free(struct visit *visit, void *span, size_t size, unsigned flags) {
     const struct units units = units_at(span, size);
     ASSERT(units_size_with(units, UNIT_BACKED) == size);
+    filling_note(span, size);
     if (flags & SPAN_PURGED_PAGES)
         purge_forget_pages(units);
     units_release(units);

@@ -45,6 +45,7 @@ INTERNAL struct usage heap_usage;
 struct visit {
     size_t small;   /* A change in TALLY_SMALL that has not reached the shard. */
     size_t freed;   /* Bytes of large blocks, since the last housekeeping. */
+    size_t pause;   /* Blocks to move before it next helps with work that is due. */
     uint64_t now;   /* The time, if the thread has read it on this trip, or 0. */
     unsigned shard; /* That of the processor that the thread was lately on. */
     bool changed;   /* The totals have, so housekeeping should look. */

@@ -40,6 +40,10 @@ enum os_purged(os_purge)(void *address, size_t size) {
     return outcomes[BETWEEN_POINTS(model_purge(address, size))];
 }
 
+bool os_zero(void *address, size_t size) {
+    return model.purged == PURGE_ZEROES && (os_purge)(address, size) == OS_PURGE_ZEROED;
+}
+
 void os_discard(void *address, size_t size) {
     BETWEEN_POINTS_DO(model_discard(address, size));
 }

@@ -112,6 +112,10 @@ enum os_purged os_purge(void *address, size_t size) {
     return known == ZEROES ? OS_PURGE_ZEROED : OS_PURGE_KEPT;
 }
 
+bool os_zero(void *address, size_t size) {
+    return os_purge(address, size) == OS_PURGE_ZEROED;
+}
+
 void os_discard(void *address, size_t size) {
     os_count(OS_CALL_PURGE);
     advise(address, size, MADV_DONTNEED);

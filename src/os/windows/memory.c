@@ -111,6 +111,13 @@ void os_discard(void *address, size_t size) {
     SetLastError(error);
 }
 
+/* Only a decommit does that, and the commit that followed could be refused. */
+bool os_zero(void *address, size_t size) {
+    (void)address;
+    (void)size;
+    return false;
+}
+
 bool os_unreserve(void *address, size_t size) {
     (void)address;
     (void)size;
