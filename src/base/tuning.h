@@ -67,18 +67,16 @@
 
 /* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
 
-#define RESERVATION_SHARE 8 /* On Linux a reservation counts as committed. */
+#define RESERVATION_SHARE 4 /* On Linux a reservation counts as committed. */
 #define RESERVATION_MAX (128 * MIB)
-#define AHEAD_SHARE 64
+#define AHEAD_SHARE 32
 #define AHEAD_MAX (4 * MIB) /* Clearing this takes a malloc about a quarter of a millisecond. */
 
-/* A span up to this is carved from its shard's granule. It may lie on huge pages, as may any that
- * is at most the given share of the heap's use. */
+/* A span up to this is carved from its shard's granule, and may lie on huge pages. */
 #define CARVED_MAX (512 * KIB)
-#define HUGE_SPAN_SHARE 8
 
 /* The most huge pages that filled blocks can earn, and so the most that sparse ones can waste. */
-#define FILLED_MAX (64 * MIB)
+#define FILLED_MAX (32 * MIB)
 
 /* Below this, writing zeroes costs less than a system call and a few faults. */
 #define LAZY_CLEAR_MIN (256 * KIB)

@@ -60,7 +60,8 @@ static NOINLINE void deepen_bin(struct cache *cache, size_t bin, bool swinging) 
  * same way, and otherwise half, which leaves room for either. */
 ALWAYS_INLINE size_t note_trip(struct cache *cache, size_t bin, enum trip trip) {
     struct bin_use *const use = &cache->uses[bin];
-    const bool swinging = use->last_trip != trip && use->last_trip != TRIP_OTHER;
+    const bool turned = use->last_trip != trip && use->last_trip != TRIP_OTHER;
+    const bool swinging = turned && depth_could_hold(class_size(bin), use->moved);
     use->last_trip = (uint8_t)trip;
     use->tripped = true;
     cache->trips++;
@@ -68,7 +69,12 @@ ALWAYS_INLINE size_t note_trip(struct cache *cache, size_t bin, enum trip trip) 
         (bin_capacity(cache, bin) < BIN_USUAL_BLOCKS &&
          (bin_capacity(cache, bin) + 1) * class_size(bin) * BIN_USUAL_SHARE <= cache->allowance))
         deepen_bin(cache, bin, swinging);
-    return clamp((bin_capacity(cache, bin) + swinging) >> swinging, 1, BLOCKS_PER_TRIP);
+    const size_t batch =
+        bin >= SMALL_END && trip == TRIP_TO_TAKE
+            ? 1
+            : clamp((bin_capacity(cache, bin) + turned) >> turned, 1, BLOCKS_PER_TRIP);
+    use->moved = (uint16_t)smaller((turned ? 0 : use->moved) + batch, UINT16_MAX);
+    return batch;
 }
 
 /* Every bin shrinks in the same proportion, and to its limit. The fast paths leave no record, so a

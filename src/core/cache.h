@@ -14,6 +14,7 @@ enum trip { TRIP_OTHER, TRIP_TO_TAKE, TRIP_TO_GIVE };
 struct bin_use {
     _Atomic uint16_t capacity;
     uint16_t count_when_tidied;
+    uint16_t moved; /* Blocks, since its trips last changed direction. */
     uint8_t last_trip;
     bool tripped; /* Since the cache was last tidied. */
 };

@@ -7,6 +7,10 @@ size_t depth_allowance(size_t allowance, size_t trips, uint64_t elapsed) {
                   ALLOWANCE_MIN);
 }
 
+bool depth_could_hold(size_t block_size, size_t blocks) {
+    return blocks / 2 <= BIN_DEEP_BLOCKS && blocks / 2 * block_size <= CACHE_BUDGET;
+}
+
 size_t depth_limit(size_t block_size, size_t allowance, bool swinging) {
     const size_t least = block_size < 2 * (size_t)CACHE_LINE ? BIN_LINE_BLOCKS : 0;
     const size_t usual =

@@ -7,8 +7,11 @@
 /* The bytes that a thread's bins may hold together, after it made so many trips in so long. */
 INTERNAL size_t depth_allowance(size_t allowance, size_t trips, uint64_t elapsed);
 
+/* Whether the deepest bin would hold a fair part of a swing of so many blocks. */
+INTERNAL bool depth_could_hold(size_t block_size, size_t blocks);
+
 /* The most blocks that a bin may hold. `swinging` says that its last two trips went opposite ways,
- * so that a deeper bin would have saved both. */
+ * after a swing that it could hold. */
 INTERNAL size_t depth_limit(size_t block_size, size_t allowance, bool swinging);
 
 /* The bytes that a thread may be granted, beside `others`, after so many trips without a

@@ -42,7 +42,7 @@ void filling_clear(char *start, size_t size) {
 
 void filling_note(const char *span, size_t size) {
     const size_t seen = counter_get(&filled_bytes);
-    if (may_sample(size, GRANULE) && seen < FILLED_MAX && os_has_huge_pages() &&
+    if (may_sample(size, CARVED_MAX + UNIT) && seen < FILLED_MAX && os_has_huge_pages() &&
         samples_are_all(span, size, false))
         counter_replace(&filled_bytes, seen, smaller(seen + size, FILLED_MAX));
 }

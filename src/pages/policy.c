@@ -93,9 +93,8 @@ size_t policy_ahead(struct figures heap, struct plan plan) {
 }
 
 /* Slabs are filled, but a large block may never be. So long as small blocks are most of the heap,
- * lesser spans get huge pages too, which bounds what those can waste. Most of a new huge page is
- * idle, so the heap must be large enough to keep that much. */
-bool policy_wants_huge(struct figures heap, struct plan plan, size_t span_size) {
-    return span_size <= larger(CARVED_MAX, heap.used / HUGE_SPAN_SHARE) &&
-           heap.small >= heap.used / 2 && smaller(plan.idle, idle_bound(heap, false)) >= GRANULE;
+ * the lesser spans share their huge pages, which bounds what those can waste. Most of a new huge
+ * page is idle, so the heap must be large enough to keep that much. */
+bool policy_wants_huge(struct figures heap, struct plan plan) {
+    return heap.small >= heap.used / 2 && smaller(plan.idle, idle_bound(heap, false)) >= GRANULE;
 }

@@ -51,7 +51,7 @@ INTERNAL uint64_t policy_sweep_rest(struct figures heap, uint64_t rest, size_t p
 /* How many bytes may be backed beyond a request, to save calls to the OS. */
 INTERNAL size_t policy_ahead(struct figures heap, struct plan plan);
 
-/* Whether new memory for a span should come as huge pages. */
-INTERNAL bool policy_wants_huge(struct figures heap, struct plan plan, size_t span_size);
+/* Whether new memory for a carved span should come as huge pages. */
+INTERNAL bool policy_wants_huge(struct figures heap, struct plan plan);
 
 #endif

@@ -212,7 +212,10 @@ static bool wants_huge_pages(struct figures heap, struct plan plan, size_t size)
     const size_t setting = os_has_huge_pages() ? option(OPTION_HUGE_PAGES) : HUGE_PAGES_NEVER;
     if (setting != HUGE_PAGES_AUTO)
         return setting == HUGE_PAGES_ALWAYS && plan.idle >= GRANULE;
-    return policy_wants_huge(heap, plan, size) || (size >= GRANULE && filling_spend(size));
+    if (size <= CARVED_MAX)
+        return policy_wants_huge(heap, plan);
+    return (size >= GRANULE || policy_wants_huge(heap, plan)) &&
+           filling_spend(larger(size, GRANULE));
 }
 
 static bool grow_into(struct units units) {
@@ -239,10 +242,14 @@ static bool claim_in_new_granule(size_t size, size_t seen, struct units *claimed
     const struct choice whole = {VIEW_FREE,   GRANULE_UNITS, GRANULE_UNITS, 1,
                                  SHARD_COUNT, SIZE_MAX,      {NULL, 0, 0}};
     *claimed = find_lowest(whole);
-    if (claimed->leaf == NULL && reserve_is_modest() && reserve_more(GRANULE / 2, seen))
+    if (claimed->leaf == NULL && reserve_is_modest() && usage_has_room(GRANULE) &&
+        reserve_more(GRANULE / 2, seen))
         *claimed = find_lowest(whole);
+    if (claimed->leaf == NULL)
+        return false;
+    claimed->first -= units_before(claimed->leaf, VIEW_BACKED, claimed->first, size / UNIT - 1);
     claimed->end = claimed->first + size / UNIT;
-    return claimed->leaf != NULL && units_claim(*claimed);
+    return units_claim(*claimed);
 }
 
 static bool unit_is_written(struct leaf *leaf, size_t unit) {
@@ -295,7 +302,7 @@ void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned
         if (claim_in_new_granule(size, seen, &units) ||
             claim_span(visit, VIEW_FREE, size, step, &units))
             return use_units(visit, units, flags);
-    } while (reserve_more(size + (step - 1) * UNIT, seen));
+    } while (usage_has_room(size) && reserve_more(size + (step - 1) * UNIT, seen));
     return NULL;
 }
 

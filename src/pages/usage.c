@@ -4,12 +4,20 @@
 
 INTERNAL_DEFINITION struct usage heap_usage;
 
-bool usage_promise(size_t size) {
+static bool is_within_limit(size_t size) {
     const size_t limit = option(OPTION_LIMIT);
+    return limit == 0 || size <= limit;
+}
+
+bool usage_has_room(size_t size) {
+    return is_within_limit(counter_get(&heap_usage.promised) + size);
+}
+
+bool usage_promise(size_t size) {
     size_t seen;
     do {
         seen = counter_get(&heap_usage.promised);
-        if (limit != 0 && seen + size > limit)
+        if (!is_within_limit(seen + size))
             return false;
     } while (!counter_replace(&heap_usage.promised, seen, seen + size));
     return true;

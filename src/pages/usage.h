@@ -51,6 +51,8 @@ struct visit {
     bool changed;   /* The totals have, so housekeeping should look. */
 };
 
+INTERNAL bool usage_has_room(size_t size);
+
 /* Before memory is asked for. False if it would pass the limit. */
 INTERNAL bool usage_promise(size_t size);
 

@@ -114,8 +114,8 @@ static void work_for_a_deep_cache(void *unused) {
     size_t cached = 0;
     for (int attempt = 0; attempt < 25 && cached < DEEP_CACHE; attempt++) {
         sleep_milliseconds(attempt == 0 ? 0 : 200);
-        work_hard();
-        work_hard();
+        for (int spell = 0; spell < 8; spell++)
+            work_hard();
         cached = growth(others, statistics_now().cached_bytes);
     }
     printf("%zu", cached);

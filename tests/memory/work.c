@@ -20,8 +20,9 @@ static size_t calls_in_growing(size_t block_size) {
     return calls;
 }
 
+/* A huge page takes two calls. */
 TEST(growing_a_heap_takes_few_system_calls) {
-    assert_in_range(measure_forked(calls_in_growing, 1000), 1, HUGE_PAGES_IN_HEAP);
+    assert_in_range(measure_forked(calls_in_growing, 1000), 1, 5 * HUGE_PAGES_IN_HEAP / 2);
     assert_in_range(measure_forked(calls_in_growing, 100 * KIB), 1, HUGE_PAGES_IN_HEAP);
 }
 
@@ -38,7 +39,7 @@ TEST(shrinking_a_heap_takes_few_system_calls) {
     assert_in_range(measure_forked(calls_in_shrinking, 100 * KIB), 1, 2 * HUGE_PAGES_IN_HEAP);
 }
 
-/* Bounds the system calls of each free, and the bytes that they give back. Returns their sum. */
+/* Bounds the system calls of each free, and the bytes that they cover. Returns their sum. */
 static size_t free_at_random_in_small_steps(size_t mean_size) {
     const size_t count = 128 * MIB / mean_size;
     void **blocks = new_table(count * sizeof *blocks);
@@ -52,7 +53,7 @@ static size_t free_at_random_in_small_steps(size_t mean_size) {
         free(*victim);
         *victim = blocks[left - 1];
         const size_t bytes = atomic_exchange(&given_back, 0);
-        REQUIRE(atomic_exchange(&calls, 0) <= 256 && bytes <= 16 * MIB);
+        REQUIRE(atomic_exchange(&calls, 0) <= 32 && bytes <= 32 * MIB);
         total += bytes;
     }
     return total;

@@ -25,12 +25,15 @@ TEST(the_allowance_follows_the_rate_of_trips) {
         {"from above too", after_reviews(GIB, 30, 10), EXACTLY(for_10_us)},
         {"a tenth of the rate earns a tenth", after_reviews(GIB, 30, 100), EXACTLY(for_10_us / 10)},
         {"light traffic earns the least", after_reviews(GIB, 30, 10000), EXACTLY(ALLOWANCE_MIN)},
-        {"one burst only doubles it", after_reviews(MIB, 1, 0.1), EXACTLY(2 * MIB)},
+        {"one burst raises it only so far", after_reviews(MIB, 1, 0.1), EXACTLY(ALLOWANCE_GROWTH * MIB)},
         {"one lull only halves it", depth_allowance(MIB, 0, REVIEW_PERIOD), EXACTLY(MIB / 2)},
         {"each period of sleep halves it", depth_allowance(MIB, 0, 3 * REVIEW_PERIOD), EXACTLY(MIB / 8)},
         {"a day's sleep ends it", depth_allowance(GIB, 1, 86400 * SECOND), EXACTLY(ALLOWANCE_MIN)},
-        {"a clock that stood still is a burst", depth_allowance(MIB, TRIPS_PER_REVIEW, 0), EXACTLY(2 * MIB)},
-        {"a drained cache starts again", after_reviews(0, 1, 1), EXACTLY(ALLOWANCE_MIN)}};
+        {"a clock that stood still is a burst", depth_allowance(MIB, TRIPS_PER_REVIEW, 0), EXACTLY(ALLOWANCE_GROWTH * MIB)},
+        {"a drained cache starts again", after_reviews(0, 1, 1), EXACTLY(CACHE_UNGRANTED)},
+        {"a bin could hold a short swing", depth_could_hold(4096, 1000), EXACTLY(1)},
+        {"but not one far beyond the budget", depth_could_hold(4096, 12000), EXACTLY(0)},
+        {"nor one of too many blocks", depth_could_hold(16, 100000), EXACTLY(0)}};
     CHECK_ROWS(rows);
 }
 

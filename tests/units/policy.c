@@ -55,8 +55,8 @@ static size_t ahead(struct story story) {
     return policy_ahead(story.heap, plan(story));
 }
 
-static bool huge(struct story story, size_t span_size) {
-    return policy_wants_huge(story.heap, plan(story), span_size);
+static bool huge(struct story story) {
+    return policy_wants_huge(story.heap, plan(story));
 }
 
 /* clang-format off */
@@ -65,7 +65,8 @@ static bool huge(struct story story, size_t span_size) {
 TEST(little_is_kept_unearned) {
     const struct row rows[] = {
         {"an empty heap keeps a MiB or two", plan(new_heap(0, GIB, 0)).idle, 1, 2 * MIB},
-        {"a large one also keeps a share", plan(new_heap(GIB, 0, 0)).idle, EXACTLY(KEEP_BASE + GIB / KEEP_IDLE_SHARE)},
+        {"a large one also keeps a share", plan(new_heap(GIB, 0, 0)).idle, EXACTLY(KEEP_BASE + GIB / KEEP_MOVING_SHARE)},
+        {"a smaller one once it has settled", plan(rests(new_heap(GIB, 0, 0), STEADY_TIME_MAX)).idle, EXACTLY(KEEP_BASE + GIB / KEEP_IDLE_SHARE)},
         {"and a share inside its slabs", plan(new_heap(GIB, 0, 0)).scattered, GIB / KEEP_SCATTERED_SHARE, GIB / KEEP_SCATTERED_SHARE + 4 * MIB},
         {"a past peak counts for nothing", plan(bursts(1, GIB, SECOND, 0)).idle, EXACTLY(plan(new_heap(BASE, 0, 0)).idle)}};
     CHECK_ROWS(rows);
@@ -78,9 +79,9 @@ TEST(only_quick_repetition_earns_more) {
         {"nor a database that sorts now and then", plan(bursts(100, 64 * MIB, 200 * MILLISECOND, 2 * SECOND)).earned, EXACTLY(0)},
         {"nor a loop that mostly computes", plan(bursts(100, 64 * MIB, SECOND, 0)).earned, EXACTLY(0)},
         {"nor one just too slow for its faults to matter", plan(bursts(100, 64 * MIB, 64 * MIB / CREDIT_LEAK * 5 / 4, 0)).earned, EXACTLY(0)},
-        {"a tight loop earns its swing", plan(TIGHT_LOOP).earned, 64 * MIB, 128 * MIB},
+        {"a tight loop earns its swing", plan(TIGHT_LOOP).earned, 64 * MIB, 128 * MIB + BASE / EARNING_ROUNDS},
         {"within a few rounds", plan(bursts((size_t)2 * EARNING_ROUNDS, 64 * MIB, 10 * MILLISECOND, 0)).earned, 64 * MIB, 128 * MIB},
-        {"a small loop earns little", plan(bursts(1000, MIB, 160, 0)).earned, MIB, 2 * MIB},
+        {"a small loop earns little", plan(bursts(1000, MIB, 160, 0)).earned, MIB, 2 * MIB + (BASE + 16 * MIB) / EARNING_ROUNDS},
         {"what is earned is kept", plan(TIGHT_LOOP).idle, AT_LEAST(TIGHT_LOOP.heap.idle)},
         {"through a short pause", plan(rests(TIGHT_LOOP, 20 * MILLISECOND)).earned, AT_LEAST(48 * MIB)},
         {"but not through light traffic", plan(rests(TIGHT_LOOP, 5 * SECOND)).earned, EXACTLY(0)},
@@ -135,11 +136,13 @@ TEST(only_a_large_heap_grows_in_large_steps) {
         {"a middling one backs a share", ahead(new_heap(BASE, 0, 0)), EXACTLY(BASE / AHEAD_SHARE)},
         {"a vast one backs a bounded amount", ahead(new_heap(64 * GIB, 0, 0)), EXACTLY(AHEAD_MAX)},
         {"none backs what it would then purge", ahead(new_heap(GIB, GIB, 0)), EXACTLY(0)},
-        {"a small heap gets no huge pages", huge(new_heap(4 * MIB, 0, 0), UNIT), NO},
-        {"a large heap of small blocks does", huge(large, CARVED_MAX), YES},
-        {"but not for a large block", huge(large, CARVED_MAX + UNIT), NO},
-        {"nor if most of it is large blocks", huge(buffers, UNIT), NO},
-        {"nor if it may keep nothing", policy_wants_huge(large.heap, wishing(large, (struct wishes){.fixed = 1}), UNIT), NO}};
+        {"a small heap gets no huge pages", huge(new_heap(3 * MIB, 0, 0)), NO},
+        {"a large heap of small blocks does", huge(large), YES},
+        {"but not if most of it is large blocks", huge(buffers), NO},
+        {"nor if it may keep nothing", policy_wants_huge(large.heap, wishing(large, (struct wishes){.fixed = 1})), NO},
+        {"a fruitful sweep is soon followed", policy_sweep_rest(new_heap(GIB, 0, GIB).heap, SECOND, GIB / 8), EXACTLY(SWEEP_REST_MIN)},
+        {"a fruitless one doubles the rest", policy_sweep_rest(new_heap(GIB, 0, GIB).heap, SECOND, 0), EXACTLY(2 * SECOND)},
+        {"up to a bound that follows the heap", policy_sweep_rest(new_heap(MIB, 0, MIB).heap, SECOND, 0), SWEEP_REST_MIN, 3 * SWEEP_REST_MIN}};
     CHECK_ROWS(rows);
 }
 

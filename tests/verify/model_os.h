@@ -30,7 +30,8 @@ struct model {
     size_t page_size;
     bool reserving_commits;
     enum model_purged purged;
-    bool has_kept; /* Some purge or discard has left the memory where it was. */
+    bool has_kept;      /* Some purge or discard has left the memory where it was. */
+    bool has_had_limit; /* SHALE_LIMIT has been set at some time. */
     enum { PLACE_DOWNWARDS, PLACE_UPWARDS, PLACE_SCATTERED } placement;
     struct model_failure failure;
     size_t calls[CALL_KINDS];

@@ -25,7 +25,7 @@ static void verify_slab_units(struct slab *slab, uint64_t status) {
 
 /* At the limit, a slab with a free block on a purged page may be left out of the stacks. */
 static bool is_shelved(struct slab *slab, uint64_t status) {
-    return limit_was_ever_set && purged_pages(slab_units(slab->base, status_class(status))) != 0;
+    return model.has_had_limit && purged_pages(slab_units(slab->base, status_class(status))) != 0;
 }
 
 /* `mark` is the class of the stack that the slab is in, MARK_UNUSED, or 0. */

@@ -260,6 +260,7 @@ static void configure(struct choices *choices) {
     CHECK("settings", shale_configure(settings[which][0], settings[which][1]) == 0);
     if (which >= COUNT_OF(settings) - 2)
         limited = which == COUNT_OF(settings) - 1;
+    model.has_had_limit |= limited;
 }
 
 static void use_records(struct choices *choices) {
@@ -309,7 +310,7 @@ void workload_begin(const struct workload *workload) {
         snprintf(text, sizeof text, "%zu", workload->limit);
         CHECK("settings", shale_configure("SHALE_LIMIT", text) == 0);
         fixed_limit = workload->limit;
-        limited = true;
+        limited = model.has_had_limit = true;
     }
     model.failure.one_in = workload->refuse_one_in;
     if (workload->use_arena != 0)

@@ -107,7 +107,7 @@ enum os_purged os_purge(void *address, size_t size) {
     if (known == UNKNOWN) {
         known = *probe == 0 ? ZEROES : KEEPS;
         atomic_store_explicit(&answer, known, memory_order_relaxed);
-        os_discard(address, size);
+        os_discard(address, os_page_size());
     }
     return known == ZEROES ? OS_PURGE_ZEROED : OS_PURGE_KEPT;
 }
