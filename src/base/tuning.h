@@ -46,14 +46,14 @@
 #define SWEEP_REST_MIN (8 * MILLISECOND)
 #define SWEEP_BYTES_PER_MICROSECOND 256
 
-/* ---- Work in one call, counted in pages purged: about a quarter of a millisecond. */
+/* ---- Work in one call, counted in pages purged: about an eighth of a millisecond. */
 
 #ifndef QUOTA
-#define QUOTA 1024
+#define QUOTA 512
 #endif
 #define COST_OF_CALL 48
-#define COST_OF_HUGE_PAGE 192
-#define COST_OF_SPLIT 768
+#define COST_OF_HUGE_PAGE 128
+#define COST_OF_SPLIT 512
 #define DESCRIPTORS_PER_COST 16
 #define QUOTA_PER_FREED_PAGE 16 /* One large free can end the keeping of many. */
 

@@ -163,26 +163,35 @@ static void alert_all_caches(uint64_t now) {
     }
 }
 
-/* A thread whose frees are shrinking the heap may be about to fall silent. It keeps few blocks,
- * each of which may pin a slab, and sees to it that anyone's light traffic will be noticed. */
-static NOINLINE void prepare_for_silence(struct cache *cache, bool purged) {
-    if (purged && cache->allowance > ALLOWANCE_AFTER_PURGE)
-        fit_bins(cache, larger(cache->allowance / 2, ALLOWANCE_AFTER_PURGE), false);
-    if (housekeeping_surplus() == SURPLUS_NONE)
-        return;
+/* A thread whose frees are shrinking the heap may be about to fall silent. So it sees to it that
+ * anyone's light traffic will be noticed. */
+static NOINLINE void prepare_for_silence(struct cache *cache) {
     alert_all_caches(cache->looked_at);
     if (cache->tick_calls > TICK_CALLS_IN_SURPLUS)
         set_tick(cache, TICK_CALLS_IN_SURPLUS);
 }
 
+/* It also keeps fewer blocks, each of which may pin a slab. This takes the place of a round. */
+static NOINLINE void shrink_after_purge(struct cache *cache) {
+    cache->has_purged = false;
+    if (cache->allowance > ALLOWANCE_AFTER_PURGE)
+        fit_bins(cache, larger(cache->allowance / 2, ALLOWANCE_AFTER_PURGE), false);
+    cache->visit.pause = BLOCKS_BETWEEN_ROUNDS;
+}
+
 void cache_end_trip(struct cache *cache, struct visit *visit, enum trip trip) {
     if (cache == &empty_cache)
         central_report(visit);
+    if (UNLIKELY(cache->has_purged) && visit->pause == 0)
+        shrink_after_purge(cache);
     if (LIKELY(!visit->changed && visit->now == 0 && housekeeping_surplus() != SURPLUS_DUE))
         return;
     const bool purged = housekeeping_after_trip(visit);
-    if (cache != &empty_cache && trip == TRIP_TO_GIVE)
-        prepare_for_silence(cache, purged);
+    if (cache == &empty_cache || trip != TRIP_TO_GIVE)
+        return;
+    cache->has_purged |= purged && cache->allowance > ALLOWANCE_AFTER_PURGE;
+    if (housekeeping_surplus() != SURPLUS_NONE)
+        prepare_for_silence(cache);
 }
 
 void *cache_allocate(struct cache *cache, size_t size_class) {

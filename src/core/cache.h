@@ -48,6 +48,7 @@ struct cache {
     uint64_t reviewed_at;
     uint64_t tidied_at; /* When unused bins were last halved. */
     size_t drains_seen;
+    bool has_purged; /* And has not shrunk since. */
 
     /* See core/thread.c. */
     struct link link;
