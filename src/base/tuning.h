@@ -36,9 +36,11 @@
 #define STEADY_TIME SECOND
 #define STEADY_TIME_MAX (8 * SECOND) /* The less waste there is, the longer it can wait. */
 #define SURPLUS_TIME (30 * SECOND)   /* For a heap that is never steady. */
-#define WASTE_RATIO                                                                                \
-    4 /* Below this, the parts of a heap that is being torn down have yet to join up. */
-#define PIECE_SHARE 4 /* So a heap that may have huge pages gives them back whole. */
+
+/* Until the waste is so many times the use, the parts of a heap that is being torn down have yet to
+ * join up. The share makes a heap that may have huge pages give them back whole. */
+#define WASTE_RATIO 4
+#define PIECE_SHARE 4
 
 /* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
  * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */
@@ -61,9 +63,9 @@
 #define BLOCKS_BETWEEN_ROUNDS 4
 
 #define HOUSEKEEPING_PERIOD (4 * MILLISECOND)
-#define LEASE_TIME                                                                                 \
-    (100 * MILLISECOND) /* After this, its holder is taken to be stopped or lost.                  \
-                         */
+
+/* After this, the holder of the lease is taken to be stopped or lost. */
+#define LEASE_TIME (100 * MILLISECOND)
 
 /* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
 
@@ -97,8 +99,9 @@
 #define TRIPS_PER_REVIEW 512
 #endif
 #define REVIEW_PERIOD (100 * MILLISECOND)
-#define UNUSED_BIN_TIME                                                                            \
-    (10 * MILLISECOND) /* Longer than the rounds of a loop that a cache can hold. */
+
+/* Longer than a round of any loop that a cache can hold. */
+#define UNUSED_BIN_TIME (10 * MILLISECOND)
 
 /* A trip takes about 100 ns. So a thread that spends 1% of its time on them may cache 1.25 MiB. */
 #define ALLOWANCE_PER_TRIP_A_MICROSECOND (128 * MIB / 10)
@@ -107,8 +110,7 @@
 #define ALLOWANCE_MIN (16 * KIB)
 #define ALLOWANCE_AFTER_PURGE (128 * KIB)
 
-/* Refills hand out neighbouring blocks, and a deep bin scattered ones, so bins are usually shallow.
- */
+/* Refills hand out neighbouring blocks and a deep bin scattered ones, so most bins are shallow. */
 #define BIN_USUAL_SHARE 64
 #define BIN_DEEP_SHARE 2
 #ifndef BIN_USUAL_BLOCKS

@@ -89,8 +89,9 @@ static bool heap_can_spare_granule(void) {
 }
 
 static struct units find_to_carve(unsigned shard, struct choice choice) {
-    const struct units own = units_at((void *)counter_get(&carving[shard].address), GRANULE);
-    if (own.leaf != NULL) {
+    const void *const address = (void *)counter_get(&carving[shard].address);
+    if (address != NULL) {
+        const struct units own = units_at(address, GRANULE);
         const struct units run = units_run_at(own.leaf, choice.view, own.first, choice.count);
         if (run.end - run.first >= choice.count)
             return (struct units){run.leaf, run.first, run.first + choice.count};

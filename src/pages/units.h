@@ -23,8 +23,11 @@ struct units {
     size_t end;
 };
 
+/* For an address that has been reserved. */
 static inline struct units units_at(const void *address, size_t size) {
-    return (struct units){leaf_of(address), unit_of(address), unit_of(address) + size / UNIT};
+    struct leaf *const leaf = leaf_of(address);
+    ASSUME(leaf != NULL);
+    return (struct units){leaf, unit_of(address), unit_of(address) + size / UNIT};
 }
 
 /* The whole granules that the units touch. */

@@ -158,7 +158,7 @@ TEST(shale_configure_overrides_and_reports_errors) {
 
 static void fill_to_the_limit(void) {
     prove_allocator();
-    const size_t before = resident_bytes();
+    const size_t before = held();
     const size_t sizes[] = {240, 3 * MIB, 4000, 250000, 20 * MIB, 1000};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         void *chain = NULL;
@@ -171,7 +171,7 @@ static void fill_to_the_limit(void) {
             chain = block;
         }
         REQUIRE(errno == ENOMEM && total >= 54 * MIB);
-        REQUIRE(resident_bytes() <= before + 65 * MIB);
+        REQUIRE(held() <= before + 65 * MIB);
         REQUIRE(calloc(1, 30 * MIB) == NULL && aligned_alloc(MIB, 30 * MIB) == NULL);
         REQUIRE(realloc(opaque_pointer(chain), 60 * MIB) == NULL);
         free_heap(chain);
