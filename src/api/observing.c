@@ -7,27 +7,56 @@
 #include "observe/profiling.h"
 #include "observe/statistics.h"
 #include "os/os.h"
+#include "os/thread_key.h"
 
-/* The process that has output still to write, or 0. A child of vfork shares this with its parent,
- * and runs no fork handlers, so it never finds its own id here. */
+/* The writer may be stuck, as on a full pipe, and another thread must still be able to leave. */
+#define FINISH_WAIT_MICROSECONDS 5000000
+
+/* The process that is to write at a sudden exit, or 0. A child of vfork shares this with its
+ * parent, and runs no fork handlers, so it never finds its own id here. */
 static counter observed_process;
+
+/* The thread that swaps its process's id into `begun` writes the output. These hold ids so that a
+ * child is not misled by what it inherits. They publish no memory. */
+static struct {
+    counter begun;
+    counter ended;
+    counter thread;
+} finishing;
 
 static void observe_this_process(void) {
     counter_set(&observed_process, os_process_id());
 }
 
+/* A signal handler that has interrupted the writer would wait in vain. */
+static void wait_for_finisher(size_t process) {
+    if (counter_get(&finishing.thread) == os_thread_key())
+        return;
+    const uint64_t deadline = os_microseconds() + FINISH_WAIT_MICROSECONDS;
+    while (counter_get(&finishing.ended) != process && os_microseconds() < deadline)
+        os_pause_briefly();
+}
+
 static void finish_observing(void) {
     const size_t setting = option(OPTION_STATS);
-    counter_set(&observed_process, 0);
+    if (setting == STATS_OFF && !option(OPTION_PROFILE))
+        return;
+    const size_t process = os_process_id();
+    const size_t seen = counter_get(&finishing.begun);
+    if (seen == process || !counter_replace(&finishing.begun, seen, process)) {
+        wait_for_finisher(process);
+        return;
+    }
+    counter_set(&finishing.thread, os_thread_key());
     if (setting != STATS_OFF)
         statistics_print(setting == STATS_JSON);
     if (option(OPTION_PROFILE))
         profile_finish();
+    counter_set(&finishing.ended, process);
 }
 
 static void finish_at_sudden_exit(void) {
-    if (counter_get(&observed_process) != 0 &&
-        counter_replace(&observed_process, os_process_id(), 0))
+    if (counter_get(&observed_process) == os_process_id())
         finish_observing();
 }
 

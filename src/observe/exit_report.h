@@ -11,6 +11,17 @@ INTERNAL void os_on_exit(void (*hook)(void));
  * is one hook. May allocate and lock. */
 INTERNAL void os_on_sudden_exit(void (*hook)(void));
 
+/* For the large variables of the one thread that writes at exit. On Linux it may be on a small
+ * signal stack. On Windows it is not, and static data would count against every process. */
+#ifdef _WIN32
+#define EXIT_STORAGE
+#else
+#define EXIT_STORAGE static
+#endif
+
+/* Sleeps for a millisecond or so. */
+INTERNAL void os_pause_briefly(void);
+
 /* Keeps a copy of stderr, which no child inherits. May allocate and lock. */
 INTERNAL void os_keep_error_stream(void);
 

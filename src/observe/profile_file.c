@@ -179,7 +179,7 @@ void profile_finish(void) {
     if (chosen_profile.length == 0)
         return;
     /* Another thread may still be at work on the shared job and its draft. */
-    struct profile_job job;
+    EXIT_STORAGE struct profile_job job;
     atomic_store_explicit(&peak_file.state, PEAK_OFF, memory_order_relaxed);
     int error =
         fill_profile_file(os_file_create(name_profile(job.name, "")), PROFILE_NOW, &job.writer);

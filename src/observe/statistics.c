@@ -15,13 +15,17 @@ static void deliver_to_kept_error(void *unused, const char *text, size_t length)
 }
 
 NOINLINE void statistics_print(bool as_json) {
-    char program[OS_PROGRAM_NAME_SIZE];
+    EXIT_STORAGE char program[OS_PROGRAM_NAME_SIZE];
+    EXIT_STORAGE struct heap_report report;
+    EXIT_STORAGE struct writer writer;
     os_program_name(program);
-    struct heap_report report = {.program = program,
-                                 .process = os_process_id(),
-                                 .limit = option(OPTION_LIMIT),
-                                 .resident = os_resident_memory()};
-    struct writer writer = {.deliver = deliver_to_kept_error};
+    report.program = program;
+    report.process = os_process_id();
+    report.limit = option(OPTION_LIMIT);
+    report.resident = os_resident_memory();
+    writer.deliver = deliver_to_kept_error;
+    writer.destination = NULL;
+    writer.length = writer.column = 0;
     statistics_gather(&report.statistics);
     write_report(&writer, &report, as_json);
     writer_flush(&writer);

@@ -30,6 +30,14 @@ void os_on_exit(void (*hook)(void)) {
     exit_hook = hook;
 }
 
+/* A sandbox is likelier to allow futex than nanosleep. */
+void os_pause_briefly(void) {
+    enum { WAIT_PRIVATELY = 128 };
+    const uint32_t unchanging = 0;
+    const struct timespec pause = {.tv_nsec = 1000000};
+    linux_call(SYS_futex, (uintptr_t)&unchanging, WAIT_PRIVATELY, 0, (uintptr_t)&pause, 0);
+}
+
 /* The program may have closed the copy, and opened a file of its own under the same number. */
 static bool kept_error_is_intact(void) {
     struct stat file;

@@ -91,6 +91,10 @@ void os_write_kept_error(const char *text, size_t length) {
     SetLastError(error);
 }
 
+void os_pause_briefly(void) {
+    Sleep(1);
+}
+
 uint64_t os_process_id(void) {
     return GetCurrentProcessId();
 }

@@ -103,7 +103,25 @@ bool os_is_locking_code(uintptr_t return_address) {
            return_address - libc.base - walk->st_value < walk->st_size;
 }
 
+/* Without a size of its own, pthread_create takes the lock of the default attributes, under which
+ * libc calls free. glibc takes the thread-locals out of the size, and its minimum allows for them.
+ * The rest is a usual stack, since the last thread to end runs the program's exit handlers. A
+ * static program, which never starts the thread from free, keeps the default. */
+static void choose_background_stack(pthread_attr_t *attributes) {
+    static const char name[] = "__pthread_get_minstack";
+    const size_t usual = (size_t)8 << 20;
+    size_t (*const minimum)(const pthread_attr_t *) =
+        (size_t (*)(const pthread_attr_t *))function_of(module_defining(first_module(), name),
+                                                        name);
+    if (minimum != NULL)
+        pthread_attr_setstacksize(attributes, minimum(attributes) + usual);
+}
+
 #else
+
+static void choose_background_stack(pthread_attr_t *attributes) {
+    (void)attributes;
+}
 
 /* Under its locks, musl uses only its own allocator. */
 bool os_can_tell_locking_code(void) {
@@ -133,11 +151,15 @@ bool os_background_start(bool (*step)(void)) {
     sigset_t all;
     sigset_t old;
     pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    choose_background_stack(&attributes);
     atomic_store_explicit(&step_to_run, step, memory_order_relaxed);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    const bool started = pthread_create(&thread, NULL, run_background, NULL) == 0;
+    const bool started = pthread_create(&thread, &attributes, run_background, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &old, NULL);
+    pthread_attr_destroy(&attributes);
     if (started)
         pthread_detach(thread);
     errno = saved;
