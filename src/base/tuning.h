@@ -24,6 +24,9 @@
 /* A few bursts are no loop: it takes this many regrowths to earn their memory. */
 #define EARNING_ROUNDS 4
 
+/* What a swing has beyond this takes three times as many, since a wrong guess costs so much. */
+#define MODEST_SWING (128 * MIB)
+
 /* Regrowth earns only if it is faster than one of these. The first is in bytes a microsecond:
  * faulting in so much takes about a tenth of a thread's time. The second is in swings a second. */
 #define CREDIT_LEAK 200
@@ -69,9 +72,9 @@
 
 /* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
 
-#define RESERVATION_SHARE 4 /* On Linux a reservation counts as committed. */
+#define RESERVATION_SHARE 6 /* On Linux a reservation counts as committed. */
 #define RESERVATION_MAX (128 * MIB)
-#define AHEAD_SHARE 32
+#define AHEAD_SHARE 48
 #define AHEAD_MAX (4 * MIB) /* Clearing this takes a malloc about a quarter of a millisecond. */
 
 /* A span up to this is carved from its shard's granule, and may lie on huge pages. */

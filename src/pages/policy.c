@@ -9,9 +9,17 @@ static size_t scattered_bound(struct figures heap) {
     return 2 * KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE;
 }
 
+static size_t credit_to_earn(size_t swing) {
+    return (swing + 2 * excess(swing, MODEST_SWING)) * EARNING_ROUNDS;
+}
+
+/* A loop needs room for its swing, and for the holes between its blocks. */
 static size_t earned_by(const struct history *history) {
-    const size_t share = history->credit / EARNING_ROUNDS;
-    return share >= excess(history->high, history->low) ? share : 0;
+    const size_t swing = excess(history->high, history->low);
+    return history->credit < credit_to_earn(swing)
+               ? 0
+               : smaller(history->credit / EARNING_ROUNDS,
+                         2 * swing + history->used / KEEP_MOVING_SHARE);
 }
 
 static struct history follow_swing(struct history history, size_t used, uint64_t elapsed) {
@@ -22,9 +30,7 @@ static struct history follow_swing(struct history history, size_t used, uint64_t
     history.credit =
         excess(history.credit, leak) + excess(smaller(used, history.high), history.used);
     history.high = larger(history.high, used);
-    /* A loop needs room for its swing, and for the holes between its blocks. */
-    history.credit =
-        smaller(history.credit, (history.high - history.low) * 2 * EARNING_ROUNDS + used);
+    history.credit = smaller(history.credit, 2 * credit_to_earn(history.high - history.low) + used);
     history.used = used;
     return history;
 }

@@ -13,9 +13,13 @@ size_t reserve_count(void) {
     return counter_get(&reservations);
 }
 
+bool reserve_was_refused(void) {
+    return counter_get(&last_was_refused) != 0;
+}
+
 bool reserve_is_modest(void) {
-    return !counter_get(&last_was_refused) &&
-           counter_get(&heap_usage.reserved) / 2 < counter_get(&heap_usage.peak);
+    const size_t peak = counter_get(&heap_usage.peak);
+    return !reserve_was_refused() && counter_get(&heap_usage.reserved) < peak + peak / 8;
 }
 
 static void publish_reservation(const char *start, size_t size, bool committed) {
@@ -55,7 +59,7 @@ bool reserve_more(size_t needed, size_t count_seen) {
         smaller(counter_get(&heap_usage.reserved) / RESERVATION_SHARE, RESERVATION_MAX);
     const size_t least = round_up(2 * needed, GRANULE);
     const size_t usual = round_up(step / needed * needed, GRANULE);
-    const bool generous = usual > least && !counter_get(&last_was_refused);
+    const bool generous = usual > least && !reserve_was_refused();
     return reserve_count() != count_seen || (generous && try_to_reserve(usual, count_seen)) ||
            try_to_reserve(least, count_seen) || reserve_count() != count_seen;
 }

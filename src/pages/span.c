@@ -85,7 +85,7 @@ static struct units find_lowest(struct choice choice) {
 /* Shards keep to granules of their own only while the heap can spare the room. */
 static bool heap_can_spare_granule(void) {
     const struct figures heap = usage_figures();
-    return heap.idle + GRANULE <= heap.used / AHEAD_SHARE && reserve_is_modest();
+    return heap.idle + GRANULE <= heap.used / AHEAD_SHARE && !reserve_was_refused();
 }
 
 static struct units find_to_carve(unsigned shard, struct choice choice) {

@@ -79,6 +79,8 @@ TEST(only_quick_repetition_earns_more) {
         {"nor a database that sorts now and then", plan(bursts(100, 64 * MIB, 200 * MILLISECOND, 2 * SECOND)).earned, EXACTLY(0)},
         {"nor a loop that mostly computes", plan(bursts(100, 64 * MIB, SECOND, 0)).earned, EXACTLY(0)},
         {"nor one just too slow for its faults to matter", plan(bursts(100, 64 * MIB, 64 * MIB / CREDIT_LEAK * 5 / 4, 0)).earned, EXACTLY(0)},
+        {"nor a handful of very large requests", plan(bursts(8, 300 * MIB, 100 * MILLISECOND, 0)).earned, EXACTLY(0)},
+        {"though many of them do", plan(bursts(20, 300 * MIB, 100 * MILLISECOND, 0)).earned, AT_LEAST(300 * MIB)},
         {"a tight loop earns its swing", plan(TIGHT_LOOP).earned, 64 * MIB, 128 * MIB + BASE / EARNING_ROUNDS},
         {"within a few rounds", plan(bursts((size_t)2 * EARNING_ROUNDS, 64 * MIB, 10 * MILLISECOND, 0)).earned, 64 * MIB, 128 * MIB},
         {"a small loop earns little", plan(bursts(1000, MIB, 160, 0)).earned, MIB, 2 * MIB + (BASE + 16 * MIB) / EARNING_ROUNDS},
