@@ -11,7 +11,7 @@
 #include "base/options.h"
 #include "core/housekeeping.h"
 #include "os/neighbours.h"
-#include "pages/span.h"
+#include "pages/backing.h"
 
 #define PROBES_PER_NEW_CACHE 4
 
@@ -118,7 +118,7 @@ static void number_before_fork(void) {
 static void survive_fork(void) {
     struct cache *const own = present_cache();
     cache_forget_other_grants(own);
-    span_forget_work_under_way();
+    backing_forget_work_under_way();
     if (own != &empty_cache) {
         os_life_end(&own->life); /* It may have begun in an earlier handler. */
         become_owner(own);

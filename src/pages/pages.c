@@ -1,6 +1,7 @@
 /* This folder's part of the library's one translation unit. */
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "pages/backing.c"
 #include "pages/filling.c"
 #include "pages/mapping.c"
 #include "pages/page_map.c"

@@ -23,7 +23,4 @@ INTERNAL bool span_extend(struct visit *visit, void *span, size_t size, size_t e
 /* Frees a span, or its tail. The memory stays until it is purged. */
 INTERNAL void span_free(struct visit *visit, void *span, size_t size, unsigned flags);
 
-/* For the child of a fork, where the threads that were doing it are lost. */
-INTERNAL void span_forget_work_under_way(void);
-
 #endif

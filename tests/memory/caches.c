@@ -149,15 +149,39 @@ TEST(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache) {
     assert_in_range(measure_on_one_processor("print_cache_in_a_child"), DEEP_CACHE, BUDGET);
 }
 
+static uintptr_t first_blocks[4];
+static _Atomic size_t first_block_count;
+
+static void take_a_first_block(void) {
+    first_blocks[first_block_count++] = (uintptr_t)malloc(24);
+}
+
+static void print_pairs_that_share_a_line(void) {
+    prove_allocator();
+    add_sleepers(COUNT_OF(first_blocks), 1, take_a_first_block);
+    size_t pairs = 0;
+    for (size_t one = 0; one < COUNT_OF(first_blocks); one++)
+        for (size_t other = 0; other < one; other++)
+            pairs += first_blocks[one] / 64 == first_blocks[other] / 64;
+    printf("%zu", pairs);
+}
+
+TEST(the_first_blocks_of_new_threads_share_no_cache_line) {
+    assert_int_equal(measure_on_one_processor("print_pairs_that_share_a_line"), 0);
+}
+
 int main(int argc, char **argv) {
-    const struct scene scenes[] = {
-        SCENE(print_held_by_users_of_middling_blocks), SCENE(print_cached_by_hard_workers),
-        SCENE(print_cache_of_a_lone_worker), SCENE(print_cache_beside_sleepers),
-        SCENE(print_cache_in_a_child)};
+    const struct scene scenes[] = {SCENE(print_held_by_users_of_middling_blocks),
+                                   SCENE(print_cached_by_hard_workers),
+                                   SCENE(print_cache_of_a_lone_worker),
+                                   SCENE(print_cache_beside_sleepers),
+                                   SCENE(print_cache_in_a_child),
+                                   SCENE(print_pairs_that_share_a_line)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sleepers_that_freed_everything_leave_the_limit_to_others),
         cmocka_unit_test(sleepers_that_used_middling_blocks_stay_lean),
+        cmocka_unit_test(the_first_blocks_of_new_threads_share_no_cache_line),
         cmocka_unit_test(all_caches_together_keep_to_the_budget),
         cmocka_unit_test(sleepers_do_not_keep_a_later_worker_from_its_cache),
         cmocka_unit_test(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache),

@@ -38,6 +38,28 @@ TEST(huge_pages_follow_the_setting) {
     assert_int_equal(huge_page_bytes(), 0);
 }
 
+enum { BUFFER = 8 * MIB, BUFFERS = 32 };
+
+/* Frees buffers with so many bytes written, and then leaves as many new ones untouched. */
+static size_t held_by_untouched_buffers_after(size_t written) {
+    const size_t before = held();
+    void *buffers[BUFFERS];
+    free(malloc(BUFFER)); /* So that the rest are spans. */
+    for (size_t i = 0; i < BUFFERS; i++)
+        buffers[i] = memset(overcommitted(BUFFER), 1, written);
+    for (size_t i = 0; i < BUFFERS; i++)
+        free(buffers[i]);
+    for (size_t i = 0; i < BUFFERS; i++)
+        overcommitted(BUFFER);
+    return growth(before, held());
+}
+
+TEST(only_filled_buffers_earn_huge_pages_and_only_so_many) {
+    require_huge_pages();
+    assert_in_range(measure_forked(held_by_untouched_buffers_after, 1), 0, 2 * MIB);
+    assert_in_range(measure_forked(held_by_untouched_buffers_after, BUFFER), 16 * MIB, 36 * MIB);
+}
+
 /* Whether even a kernel set to "always" would keep huge pages away from this address. */
 static bool refuses_huge_pages(const void *address) {
     return is_mapped_with_flag(address, " nh");
@@ -161,6 +183,7 @@ int main(int argc, char **argv) {
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(huge_pages_follow_the_setting),
+        cmocka_unit_test(only_filled_buffers_earn_huge_pages_and_only_so_many),
         cmocka_unit_test(sparse_and_purged_memory_refuses_huge_pages),
         cmocka_unit_test(what_is_purged_between_survivors_is_really_free),
         cmocka_unit_test(a_freed_buffer_in_a_dense_heap_is_really_free),

@@ -65,9 +65,26 @@ TEST(advice_about_fork_ends_with_its_block) {
     assert_int_equal(measure_forked(status_of_a_child_after_advice, MADV_WIPEONFORK), 0);
 }
 
+/* The bytes that are written lie away from any page that is sampled. */
+TEST(calloc_clears_a_sparse_block_without_filling_it) {
+    enum { SIZE = 3 * MIB / 4, COUNT = 64, OFFSET = 5000 };
+    char *blocks[COUNT] = {0};
+    free(malloc(SIZE));
+    const size_t before = held();
+    for (size_t round = 0; round < 8 * (size_t)COUNT; round++) {
+        char **const slot = &blocks[round % COUNT];
+        free(*slot);
+        assert_non_null(*slot = calloc(1, SIZE));
+        assert_int_equal((*slot)[OFFSET] | (*slot)[SIZE - 1], 0);
+        (*slot)[OFFSET] = (*slot)[SIZE - 1] = 1;
+    }
+    assert_in_range(growth(before, held()), 0, MIB + 2 * page_size() * COUNT);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_block_that_realloc_makes_large_stays_sparse),
+        cmocka_unit_test(calloc_clears_a_sparse_block_without_filling_it),
         cmocka_unit_test(huge_page_advice_ends_with_its_block),
         cmocka_unit_test(advice_about_fork_ends_with_its_block),
     };

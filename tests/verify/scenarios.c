@@ -43,7 +43,7 @@ const struct scenario scenarios[] = {
 
 const char *const unexplored_functions[] = {
     /* A fork. */
-    "cache_forget_other_grants", "number_before_fork", "span_forget_work_under_way",
+    "cache_forget_other_grants", "number_before_fork", "backing_forget_work_under_way",
     "survive_fork", "thread_watch_forks",
     /* Reports of misuse. */
     "cache_report_twice", "freed_size_at", "large_report_bad_pointer", "live_size_around",
