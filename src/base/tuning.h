@@ -72,7 +72,7 @@
 
 /* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
 
-#define RESERVATION_SHARE 6 /* On Linux a reservation counts as committed. */
+#define RESERVATION_SHARE 8 /* On Linux a reservation counts as committed. */
 #define RESERVATION_MAX (128 * MIB)
 #define AHEAD_SHARE 48
 #define AHEAD_MAX (4 * MIB) /* Clearing this takes a malloc about a quarter of a millisecond. */

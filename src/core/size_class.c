@@ -45,7 +45,7 @@ INTERNAL_DEFINITION const uint8_t class_by_2_kib[(SLAB_BLOCK_MAX - SMALL_MAX) / 
     {0, (after) * 2, 0, 0}
 
 /* A slab has the fewest units that waste about a sixty-fourth or less and, if its blocks are small,
- * hold four. */
+ * hold four. A class just over a power of two is there to waste little, so it may have more. */
 INTERNAL_DEFINITION const struct size_class size_classes[CLASS_COUNT] = {
     {0, 0, 0, 0},
     ONE_UNIT(0, 16), ONE_UNIT(64, 16), ONE_UNIT(128, 16), ONE_UNIT(192, 16),
@@ -54,13 +54,13 @@ INTERNAL_DEFINITION const struct size_class size_classes[CLASS_COUNT] = {
     SLAB(832, 2), SLAB(896, 1), SLAB(960, 1), SLAB(1024, 1),
     SLAB(1056, 2), SLAB(1152, 1), SLAB(1280, 3), SLAB(1408, 2), SLAB(1536, 2),
     SLAB(1664, 4), SLAB(1792, 1), SLAB(1920, 2), SLAB(2048, 1),
-    SLAB(2080, 5), SLAB(2304, 1), SLAB(2560, 3), SLAB(2816, 4), SLAB(3072, 3),
+    SLAB(2080, 8), SLAB(2304, 1), SLAB(2560, 3), SLAB(2816, 4), SLAB(3072, 3),
     SLAB(3328, 7), SLAB(3584, 2), SLAB(3840, 4), SLAB(4096, 1),
-    SLAB(4160, 9), SLAB(4608, 2), SLAB(5120, 5), SLAB(5632, 8), SLAB(6144, 3),
+    SLAB(4160, 16), SLAB(4608, 2), SLAB(5120, 5), SLAB(5632, 8), SLAB(6144, 3),
     SLAB(6656, 7), SLAB(7168, 4), SLAB(7680, 8), SLAB(8192, 2),
-    SLAB(8448, 11), SLAB(9216, 4), SLAB(10240, 5), SLAB(11264, 9), SLAB(12288, 3),
+    SLAB(8448, 16), SLAB(9216, 4), SLAB(10240, 5), SLAB(11264, 9), SLAB(12288, 3),
     SLAB(13312, 9), SLAB(14336, 7), SLAB(15360, 15), SLAB(16384, 4),
-    SLAB(17408, 14), SLAB(18432, 8), SLAB(20480, 5), SLAB(22528, 11), SLAB(24576, 6),
+    SLAB(17408, 16), SLAB(18432, 8), SLAB(20480, 5), SLAB(22528, 11), SLAB(24576, 6),
     SLAB(26624, 13), SLAB(28672, 7), SLAB(30720, 15), SLAB(32768, 8),
     SLAB(34 * KIB, 15), SLAB(36 * KIB, 9), SLAB(40 * KIB, 5), SLAB(44 * KIB, 11), SLAB(48 * KIB, 3),
     SLAB(52 * KIB, 13), SLAB(56 * KIB, 7), SLAB(60 * KIB, 15), SLAB(64 * KIB, 4),

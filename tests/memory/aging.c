@@ -168,8 +168,8 @@ static size_t percent_held_with_a_header_of(size_t header) {
     const size_t before = held();
     size_t live = 0;
     for (size_t payload = 512; payload <= 64 * KIB; payload *= 2) {
-        fill_heap(16 * MIB, payload + header);
-        live += 16 * MIB;
+        fill_heap(32 * MIB, payload + header);
+        live += 32 * MIB;
     }
     return percent_held(before, live);
 }
