@@ -4,9 +4,9 @@ static size_t idle_bound(struct figures heap, bool settled) {
     return KEEP_BASE + heap.used / (settled ? KEEP_IDLE_SHARE : KEEP_MOVING_SHARE);
 }
 
-/* The base is larger, as each class in use has a slab whose end is untouched. */
+/* The least is larger, as each class in use has a slab whose end is untouched. */
 static size_t scattered_bound(struct figures heap) {
-    return 2 * KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE;
+    return KEEP_BASE + larger(KEEP_BASE, heap.used / KEEP_SCATTERED_SHARE);
 }
 
 static size_t credit_to_earn(size_t swing) {
@@ -41,7 +41,7 @@ struct history policy_advance(struct history history, struct figures heap, uint6
         history.time = history.steady_since = history.surplus_since = now;
     history = follow_swing(history, heap.used, smaller(now - history.time, 1000000 * SECOND));
     history.time = now;
-    const size_t band = KEEP_BASE / 4 + history.steady_used / STEADY_SHARE;
+    const size_t band = KEEP_BASE + history.steady_used / STEADY_SHARE;
     const size_t waste = heap.idle + heap.scattered;
     if (distance(heap.used, history.steady_used) > band) {
         history.steady_used = heap.used;
