@@ -38,8 +38,8 @@ run_pyarrow() {
 
 # Each tile takes 150 KiB, and each step makes a new one.
 run_imagemagick() {
-    need convert imagemagick || return 0
-    measure_program convert -limit thread 1 logo: -duplicate 23 -crop 160x120 +repage \
+    need convert-im6 imagemagick || return 0
+    measure_program convert-im6 -limit thread 1 logo: -duplicate 23 -crop 160x120 +repage \
         -sample 150% -rotate 90 -bordercolor gray -border 4 -flop -scale 50% ppm:-
 }
 
