@@ -28,9 +28,9 @@ static NOINLINE void *allocate_in_mode(size_t size) {
 
 static NOINLINE void *allocate_by_refill(size_t size) {
     struct cache *const cache = fast_cache_get();
-    void *const block = cache != &empty_cache && size <= SMALL_MAX
-                            ? cache_allocate(cache, class_of_size(size))
-                            : NULL;
+    void *const block = cache == &empty_cache || size > MIDDLING_MAX ? NULL
+                        : size <= SMALL_MAX ? cache_allocate(cache, class_of_size(size))
+                                            : cache_allocate_large(cache, size, MIN_ALIGNMENT, 0);
     return block != NULL ? block : allocate_any(size, MIN_ALIGNMENT, 0);
 }
 
@@ -70,9 +70,17 @@ static NOINLINE void free_beside_purger(void *block, size_t claimed) {
     background_check();
 }
 
+/* A thread that has a fast cache runs in no mode, so a block that the page map knows needs no
+ * further sorting. */
 static NOINLINE void free_any(void *block, size_t claimed) {
+    struct cache *const cache = fast_cache_get();
+    const size_t bin = cache_bin_of(cache, block);
     if (background_is_on())
         free_beside_purger(block, claimed);
+    else if (cache != &empty_cache && bin != 0)
+        cache_free(cache, bin, block);
+    else if (cache != &empty_cache && entry_is_live_at(entry_of(block), block))
+        cache_free_large(cache, block);
     else
         free_whosever(block, claimed);
 }

@@ -13,10 +13,10 @@ static bool may_sample(size_t size, size_t least) {
     return size >= least && !option(OPTION_INSTRUMENTED);
 }
 
-static bool page_is_zero(const char *page) {
-    for (size_t line = 0; line < PAGE; line += CACHE_LINE) {
+static bool is_zero(const char *start, size_t size) {
+    for (size_t line = 0; line < size; line += CACHE_LINE) {
         uint64_t words[CACHE_LINE / sizeof(uint64_t)];
-        memcpy(words, page + line, sizeof words);
+        memcpy(words, start + line, sizeof words);
         if ((words[0] | words[1] | words[2] | words[3] | words[4] | words[5] | words[6] |
              words[7]) != 0)
             return false;
@@ -24,9 +24,11 @@ static bool page_is_zero(const char *page) {
     return true;
 }
 
+/* A page counts as unused only if it is all zeroes, and as filled only if its start is not. */
 static bool samples_are_all(const char *start, size_t size, bool zero) {
     for (size_t sample = 1; sample <= SAMPLES; sample++)
-        if (page_is_zero(start + round_down(size / (SAMPLES + 1) * sample, PAGE)) != zero)
+        if (is_zero(start + round_down(size / (SAMPLES + 1) * sample, PAGE),
+                    zero ? PAGE : 4 * (size_t)CACHE_LINE) != zero)
             return false;
     return true;
 }

@@ -18,13 +18,18 @@
 
 _Static_assert(LEAF_GRANULES <= HINT_FANOUT * HINT_FANOUT * HINT_FANOUT, "the tree covers a leaf");
 
-ALWAYS_INLINE uint64_t word_in_view(struct leaf *leaf, enum view view, size_t word) {
-    if (granule_at(leaf, word * 64) == NULL)
-        return 0;
-    const uint64_t unheld = atomic_load(units_word(leaf, word, UNIT_FREE));
+_Static_assert(GRANULE_UNITS == 2 * 64, "a granule is read as two words");
+
+ALWAYS_INLINE uint64_t half_in_view(struct granule *granule, enum view view, size_t half) {
+    const uint64_t unheld = atomic_load(&granule->bits[half][UNIT_FREE]);
     return view != VIEW_BACKED ? unheld
-                               : unheld & atomic_load_explicit(units_word(leaf, word, UNIT_BACKED),
+                               : unheld & atomic_load_explicit(&granule->bits[half][UNIT_BACKED],
                                                                memory_order_relaxed);
+}
+
+ALWAYS_INLINE uint64_t word_in_view(struct leaf *leaf, enum view view, size_t word) {
+    struct granule *const granule = granule_at(leaf, word * 64);
+    return granule == NULL ? 0 : half_in_view(granule, view, word % 2);
 }
 
 size_t units_from(struct leaf *leaf, enum view view, size_t unit, size_t enough) {
@@ -51,33 +56,42 @@ size_t units_before(struct leaf *leaf, enum view view, size_t unit, size_t enoug
 }
 
 struct units units_run_at(struct leaf *leaf, enum view view, size_t unit, size_t count) {
-    const size_t end = unit + GRANULE_UNITS;
+    struct granule *const granule = granule_at(leaf, unit);
     struct units best = {leaf, unit, unit};
-    for (size_t next = unit; next < end && best.end - best.first < count;) {
-        const uint64_t bits = word_in_view(leaf, view, next / 64) >> next % 64;
-        if (bits == 0) {
-            next = round_down(next, 64) + 64;
-            continue;
-        }
-        struct units run = {leaf, next + lowest_bit(bits), 0};
-        run.end = run.first + units_from(leaf, view, run.first,
-                                         view == VIEW_PURGEABLE ? end - run.first : count);
-        next = run.end + 1;
+    if (granule == NULL)
+        return best;
+    uint64_t halves[2] = {half_in_view(granule, view, 0), half_in_view(granule, view, 1)};
+    while ((halves[0] | halves[1]) != 0 && best.end - best.first < count) {
+        const bool low = halves[0] != 0;
+        const struct run bits = low ? take_lowest_run(&halves[0]) : take_lowest_run(&halves[1]);
+        struct units run = {leaf, unit + (low ? 0 : 64) + bits.first, 0};
+        run.end = run.first + bits.count;
+        if (run.end == unit + 64 && (halves[1] & 1) != 0)
+            run.end += take_lowest_run(&halves[1]).count;
+        const size_t lacking = view == VIEW_PURGEABLE ? 0 : excess(count, run.end - run.first);
+        if (lacking != 0 && run.end == unit + GRANULE_UNITS)
+            run.end += units_from(leaf, view, run.end, lacking);
         if (view != VIEW_PURGEABLE && run.first == unit)
             run.first -= units_before(leaf, view, unit, count);
-        if (units_size(run) > units_size(best) &&
+        if (run.end - run.first > best.end - best.first &&
             (view != VIEW_PURGEABLE || units_size_with(run, UNIT_BACKED) != 0))
             best = run;
     }
     return best;
 }
 
-static void raise_hint(struct leaf *leaf, enum view view, size_t node, size_t value) {
+ALWAYS_INLINE void raise_hint(_Atomic uint16_t *hint, size_t value) {
+    uint16_t seen = atomic_load(hint);
+    while (UNLIKELY(seen < value) && !atomic_compare_exchange_weak(hint, &seen, (uint16_t)value)) {
+    }
+}
+
+/* Those of a node and of all above it, with a value for each view. */
+ALWAYS_INLINE void raise_hints(struct leaf *leaf, size_t node, const size_t *values) {
     for (;; node = (node - 1) / HINT_FANOUT) {
-        _Atomic uint16_t *const hint = &leaf->hints[node][view];
-        uint16_t seen = atomic_load(hint);
-        while (seen < value && !atomic_compare_exchange_weak(hint, &seen, (uint16_t)value)) {
-        }
+        raise_hint(&leaf->hints[node][VIEW_BACKED], values[VIEW_BACKED]);
+        raise_hint(&leaf->hints[node][VIEW_FREE], values[VIEW_FREE]);
+        raise_hint(&leaf->hints[node][VIEW_PURGEABLE], values[VIEW_PURGEABLE]);
         if (node == 0)
             return;
     }
@@ -104,9 +118,10 @@ static void lower_hint(struct leaf *leaf, enum view view, size_t node, size_t va
     if (value >= atomic_load(&leaf->hints[node][view]))
         return;
     atomic_store(&leaf->hints[node][view], (uint16_t)value);
-    const size_t since = true_hint(leaf, view, node, value);
-    if (since > value)
-        raise_hint(leaf, view, node, since);
+    size_t since[VIEW_COUNT] = {0};
+    since[view] = true_hint(leaf, view, node, value);
+    if (since[view] > value)
+        raise_hints(leaf, node, since);
 }
 
 /* For a node whose hint is high enough. NOLINTNEXTLINE(misc-no-recursion): four levels deep. */
@@ -119,14 +134,15 @@ static bool search_node(const struct search *search, struct leaf *leaf, size_t n
         lower_hint(leaf, search->view, node, run.end - run.first);
         return false;
     }
-    for (size_t step = 0; step < HINT_FANOUT; step++) {
-        const size_t child =
-            node * HINT_FANOUT + (search->downwards ? HINT_FANOUT - step : step + 1);
-        if (child < HINT_COUNT && atomic_load(&leaf->hints[child][search->view]) >= search->count &&
-            search_node(search, leaf, child))
+    const enum view view = search->view;
+    const size_t count = search->count;
+    const size_t first = node * HINT_FANOUT + 1;
+    const size_t step = search->downwards ? SIZE_MAX : 1;
+    size_t left = smaller(HINT_FANOUT, excess(HINT_COUNT, first));
+    for (size_t child = search->downwards ? first + left - 1 : first; left-- != 0; child += step)
+        if (atomic_load(&leaf->hints[child][view]) >= count && search_node(search, leaf, child))
             return true;
-    }
-    lower_hint(leaf, search->view, node, highest_child(leaf, search->view, node));
+    lower_hint(leaf, view, node, highest_child(leaf, view, node));
     return false;
 }
 
@@ -162,33 +178,47 @@ bool units_claim(struct units units) {
     return true;
 }
 
-/* Raises the hints for released units that lie within one granule, as if all were in the view. */
-ALWAYS_INLINE void announce_units(struct units units, enum view view) {
-    const struct units granule = units_granules(units);
-    const size_t first =
-        units.first - units_before(units.leaf, view, units.first, units.first - granule.first);
-    const size_t end = units.end + units_from(units.leaf, view, units.end, granule.end - units.end);
-    const size_t node = HINT_FIRST_BOTTOM + units.first / GRANULE_UNITS;
-    raise_hint(units.leaf, view, node,
-               first == granule.first || end == granule.end ? HINT_ENDLESS : end - first);
-    if (view == VIEW_FREE && (word_in_view(units.leaf, VIEW_BACKED, granule.first / 64) |
-                              word_in_view(units.leaf, VIEW_BACKED, granule.first / 64 + 1)) != 0)
-        raise_hint(units.leaf, VIEW_PURGEABLE, node, end - first);
+/* The run of a granule that bits [first, end) lie in, as if they were all set. */
+ALWAYS_INLINE struct run run_around(uint64_t low, uint64_t high, size_t first, size_t end) {
+    if (first > 64)
+        first -= leading_ones(high << (128 - first));
+    if (first - 1 < 64)
+        first -= leading_ones(low << (64 - first));
+    if (end < 64)
+        end += trailing_ones(low >> end);
+    if (end - 64 < 64)
+        end += trailing_ones(high >> (end - 64));
+    return (struct run){first, end - first};
+}
+
+static size_t hint_for(struct run run) {
+    return run.first == 0 || run.first + run.count == GRANULE_UNITS ? HINT_ENDLESS : run.count;
+}
+
+/* Units [first, end) of one granule. If any of them is backed, all count as backed. */
+static void release_in_granule(struct leaf *leaf, size_t unit, size_t first, size_t end) {
+    struct granule *const granule = granule_at(leaf, unit);
+    uint64_t backed = 0;
+    for (size_t half = first / 64; half * 64 < end; half++) {
+        const uint64_t bits = bits_in_word(first, end, half);
+        backed |=
+            bits & atomic_load_explicit(&granule->bits[half][UNIT_BACKED], memory_order_relaxed);
+        ASSERT((atomic_load(&granule->bits[half][UNIT_FREE]) & bits) == 0);
+        atomic_fetch_or(&granule->bits[half][UNIT_FREE], bits);
+    }
+    const uint64_t idle[2] = {half_in_view(granule, VIEW_BACKED, 0),
+                              half_in_view(granule, VIEW_BACKED, 1)};
+    const struct run unheld = run_around(half_in_view(granule, VIEW_FREE, 0),
+                                         half_in_view(granule, VIEW_FREE, 1), first, end);
+    const size_t values[VIEW_COUNT] = {
+        [VIEW_FREE] = hint_for(unheld),
+        [VIEW_BACKED] = backed == 0 ? 0 : hint_for(run_around(idle[0], idle[1], first, end)),
+        [VIEW_PURGEABLE] = (idle[0] | idle[1]) == 0 ? 0 : unheld.count};
+    raise_hints(leaf, HINT_FIRST_BOTTOM + unit / GRANULE_UNITS, values);
 }
 
 void units_release(struct units units) {
-    _Static_assert(GRANULE_UNITS == 2 * 64, "announce_units reads a granule as two words");
-    for (size_t first = units.first; first < units.end;) {
-        const struct units part = {units.leaf, first,
-                                   smaller(round_up(first + 1, GRANULE_UNITS), units.end)};
-        const bool backed = units_size_with(part, UNIT_BACKED) != 0;
-        ASSERT(units_size_with(part, UNIT_FREE) == 0);
-        for (size_t word = first / 64; word * 64 < part.end; word++)
-            atomic_fetch_or(units_word(part.leaf, word, UNIT_FREE),
-                            bits_in_word(first, part.end, word));
-        if (backed)
-            announce_units(part, VIEW_BACKED);
-        announce_units(part, VIEW_FREE);
-        first = part.end;
-    }
+    for (size_t unit = units_granules(units).first; unit < units.end; unit += GRANULE_UNITS)
+        release_in_granule(units.leaf, unit, excess(units.first, unit),
+                           smaller(units.end - unit, GRANULE_UNITS));
 }
