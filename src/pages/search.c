@@ -191,7 +191,7 @@ ALWAYS_INLINE struct run run_around(uint64_t low, uint64_t high, size_t first, s
     return (struct run){first, end - first};
 }
 
-static size_t hint_for(struct run run) {
+static size_t hint_of_run(struct run run) {
     return run.first == 0 || run.first + run.count == GRANULE_UNITS ? HINT_ENDLESS : run.count;
 }
 
@@ -211,8 +211,8 @@ static void release_in_granule(struct leaf *leaf, size_t unit, size_t first, siz
     const struct run unheld = run_around(half_in_view(granule, VIEW_FREE, 0),
                                          half_in_view(granule, VIEW_FREE, 1), first, end);
     const size_t values[VIEW_COUNT] = {
-        [VIEW_FREE] = hint_for(unheld),
-        [VIEW_BACKED] = backed == 0 ? 0 : hint_for(run_around(idle[0], idle[1], first, end)),
+        [VIEW_FREE] = hint_of_run(unheld),
+        [VIEW_BACKED] = backed == 0 ? 0 : hint_of_run(run_around(idle[0], idle[1], first, end)),
         [VIEW_PURGEABLE] = (idle[0] | idle[1]) == 0 ? 0 : unheld.count};
     raise_hints(leaf, HINT_FIRST_BOTTOM + unit / GRANULE_UNITS, values);
 }
