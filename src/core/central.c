@@ -63,20 +63,21 @@ static void count_blocks(struct visit *visit, size_t size_class, size_t change) 
         central_report(visit);
 }
 
-/* A slab whose free blocks are all on pages that the limit has no room for is shelved: it stays
- * unlisted until a block returns, so that it does not hide the slabs below it. */
-enum hold { NOT_HELD, LET_GO, SHELVE };
+/* A holder lists its slab again if more blocks than `hold` are free. One whose free blocks are all
+ * on pages that the limit has no room for is shelved, by passing their count: it stays unlisted
+ * until a block returns, so that it does not hide the slabs below it. */
+enum { NOT_HELD = -1, LET_GO = 0 };
 
 /* Adds `change` to the count, sets `flags`, lets go of the slab if the caller holds it, and does
  * what the table says. Once the swap succeeds the descriptor may belong to another slab. */
 ALWAYS_INLINE enum slab_state settle_slab(struct visit *visit, struct slab *slab, size_t size_class,
-                                          int32_t change, uint64_t flags, enum hold hold) {
+                                          int32_t change, uint64_t flags, int32_t hold) {
     char *const base = slab->base;
     const int32_t capacity = size_classes[size_class].capacity;
     /* A full slab is listed again only once it can supply a fair batch. One that is being used up
      * stays listed to its last block, or a growing heap would leave a part of each slab unused. */
     const bool letting_go = hold != NOT_HELD;
-    const int32_t too_few = hold == NOT_HELD ? capacity / 16 : hold == LET_GO ? 0 : capacity;
+    const int32_t too_few = letting_go ? hold : capacity / 16;
     uint64_t status = atomic_load_explicit(&slab->status, memory_order_relaxed);
     enum slab_state before;
     enum slab_state after;
@@ -204,7 +205,7 @@ static size_t keep_if_backed(struct slab *slab, size_t size_class, void **end, s
 }
 
 static size_t take_from_slab(struct slab *slab, const struct quest *quest, void **end,
-                             size_t wanted, bool must_take, enum hold *hold) {
+                             size_t wanted, bool must_take, int32_t *hold) {
     const size_t size_class = quest->size_class;
     if (UNLIKELY(quest->status & STATUS_DRAINING))
         slab_set_cacheable(slab->base, size_class, true);
@@ -213,8 +214,11 @@ static size_t take_from_slab(struct slab *slab, const struct quest *quest, void 
         keep_if_backed(slab, size_class, end, count) == count)
         return count;
     end[-1] = slab_take_unpurged_block(slab, size_class);
-    *hold = keep_if_backed(slab, size_class, end, end[-1] != NULL) != 0 ? LET_GO : SHELVE;
-    return *hold == LET_GO;
+    const size_t single = end[-1] != NULL ? 1 : slab_take_blocks(slab, size_class, end, 1, true);
+    if (keep_if_backed(slab, size_class, end, single) != 0)
+        return 1;
+    *hold = status_free(quest->status) > 0 ? status_free(quest->status) : LET_GO;
+    return 0;
 }
 
 static size_t take_blocks(struct visit *visit, struct quest quest, void **end, size_t wanted,
@@ -229,7 +233,7 @@ static size_t take_blocks(struct visit *visit, struct quest quest, void **end, s
             slab = hold_new_slab(visit, &quest);
         if (slab == NULL)
             break;
-        enum hold hold = LET_GO;
+        int32_t hold = LET_GO;
         const size_t count =
             take_from_slab(slab, &quest, end - taken, wanted - taken, taken == 0, &hold);
         taken += count;

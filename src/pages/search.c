@@ -218,6 +218,7 @@ static void release_in_granule(struct leaf *leaf, size_t unit, size_t first, siz
 }
 
 void units_release(struct units units) {
+    ASSERT(units.first < units.end);
     for (size_t unit = units_granules(units).first; unit < units.end; unit += GRANULE_UNITS)
         release_in_granule(units.leaf, unit, excess(units.first, unit),
                            smaller(units.end - unit, GRANULE_UNITS));
