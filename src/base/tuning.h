@@ -29,7 +29,7 @@
 
 /* Regrowth earns only if it is faster than one of these. The first is in bytes a microsecond:
  * faulting in so much takes about a tenth of a thread's time. The second is in swings a second. */
-#define CREDIT_LEAK 200
+#define CREDIT_LEAK 100
 #define QUICK_ROUNDS 8
 
 /* ---- When to purge finely. That takes many system calls and splits huge pages, which is wasted on

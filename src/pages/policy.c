@@ -42,15 +42,15 @@ struct history policy_advance(struct history history, struct figures heap, uint6
     history = follow_swing(history, heap.used, smaller(now - history.time, 1000000 * SECOND));
     history.time = now;
     const size_t band = KEEP_BASE + history.steady_used / STEADY_SHARE;
-    const size_t waste = heap.idle + heap.scattered;
     if (distance(heap.used, history.steady_used) > band) {
         history.steady_used = heap.used;
         history.steady_since = now;
-        history.steady_waste = waste;
+        history.steady_scattered = heap.scattered;
     }
-    history.steady_waste = smaller(history.steady_waste, waste);
-    /* A heap that grows while its use does not is fragmenting, and need not wait out the time. */
-    if (waste - history.steady_waste > KEEP_BASE + heap.used / KEEP_SCATTERED_SHARE)
+    history.steady_scattered = smaller(history.steady_scattered, heap.scattered);
+    /* Slabs that thin out while use is steady are fragmenting, and need not wait out the time. Idle
+     * memory is no such sign: a growing heap gets it with each huge page. */
+    if (heap.scattered - history.steady_scattered > scattered_bound(heap))
         history.steady_since = 0;
     const size_t earned = earned_by(&history);
     if (heap.idle <= idle_bound(heap, true) + earned &&
@@ -67,8 +67,8 @@ static size_t least_piece(struct figures heap, size_t earned) {
 }
 
 static uint64_t time_to_settle(struct figures heap) {
-    const size_t ratio = heap.used / (heap.idle + heap.scattered + 1);
-    return clamp(ratio, 1, STEADY_TIME_MAX / STEADY_TIME) * STEADY_TIME;
+    const size_t waste = (heap.idle + heap.scattered) / KIB + 1;
+    return smaller(STEADY_TIME + STEADY_TIME * (heap.used / KIB) / waste, STEADY_TIME_MAX);
 }
 
 struct plan policy_plan(const struct history *history, struct figures heap, struct wishes wishes) {

@@ -22,8 +22,8 @@ struct history {
     size_t credit; /* Recent growth below `high`: the page faults that keeping would have saved. */
     size_t steady_used; /* Use has stayed near this since `steady_since`. */
     uint64_t steady_since;
-    size_t steady_waste;    /* The least of idle and scattered together in that time. */
-    uint64_t surplus_since; /* When the heap was last within its bounds. */
+    size_t steady_scattered; /* The least in that time. */
+    uint64_t surplus_since;  /* When the heap was last within its bounds. */
 };
 
 /* What the user has asked for. */
