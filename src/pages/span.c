@@ -120,7 +120,7 @@ static bool claim_span(const struct visit *visit, enum view view, size_t size, s
 
 /* What was purged from a granule that is still in use can come back only as small pages, and costs
  * nothing but address space. So a heap that wants huge pages grows elsewhere, while it can. */
-static bool claim_in_new_granule(size_t size, size_t seen, struct units *claimed) {
+static bool claim_in_new_granule(size_t size, size_t step, size_t seen, struct units *claimed) {
     const struct figures heap = usage_figures();
     if (size > CARVED_MAX || !backing_wants_huge(heap, retention_plan(heap), size))
         return false;
@@ -132,7 +132,8 @@ static bool claim_in_new_granule(size_t size, size_t seen, struct units *claimed
         *claimed = find_lowest(whole);
     if (claimed->leaf == NULL)
         return false;
-    claimed->first -= units_before(claimed->leaf, VIEW_BACKED, claimed->first, size / UNIT - 1);
+    const size_t idle = units_before(claimed->leaf, VIEW_BACKED, claimed->first, size / UNIT - 1);
+    claimed->first -= round_down(idle, step);
     claimed->end = claimed->first + size / UNIT;
     return units_claim(*claimed);
 }
@@ -184,7 +185,7 @@ void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned
             return use_units(visit, units, flags);
         if (flags & SPAN_IDLE_ONLY)
             return NULL;
-        if (claim_in_new_granule(size, seen, &units) ||
+        if (claim_in_new_granule(size, step, seen, &units) ||
             claim_span(visit, VIEW_FREE, size, step, &units))
             return use_units(visit, units, flags);
     } while (usage_has_room(size) && reserve_more(size + (step - 1) * UNIT, seen));

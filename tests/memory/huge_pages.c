@@ -177,6 +177,20 @@ TEST(growing_the_heap_waits_for_no_other_processor) {
     assert_in_range(measure_forked(sleeps_in_growing, 20 * KIB), 0, 8);
 }
 
+/* Each aligned block leaves idle units after it, which end where the next huge page begins. */
+TEST(a_block_that_opens_a_huge_page_keeps_its_alignment) {
+    require_huge_pages();
+    fill_heap(64 * MIB, 1000);
+    for (size_t round = 0; round < 64; round++) {
+        const size_t alignment = 32 * KIB << round % 7;
+        for (size_t count = 0; count < 3; count++) {
+            const void *const block = memalign(alignment, 32 * KIB + round % 5 * 48 * KIB);
+            assert_non_null(block);
+            assert_int_equal((uintptr_t)block % alignment, 0);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(print_huge_in_dense_heap), SCENE(print_huge_in_small_heap),
                                    SCENE(print_collapses)};
@@ -190,6 +204,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_end_that_realloc_cuts_off_is_really_free),
         cmocka_unit_test(no_huge_page_is_made_by_collapsing),
         cmocka_unit_test(growing_the_heap_waits_for_no_other_processor),
+        cmocka_unit_test(a_block_that_opens_a_huge_page_keeps_its_alignment),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }
