@@ -31,7 +31,7 @@ static bool fault_strikes(const char *within, const char *target);
 #define os_unreserve(...) ROUTE(os_unreserve)(__VA_ARGS__)
 #define pool_give(...) ROUTE(pool_give)(__VA_ARGS__)
 #define purge_run(...) ROUTE(purge_run)(__VA_ARGS__)
-#define raise_hint(...) ROUTE(raise_hint)(__VA_ARGS__)
+#define raise_hints(...) ROUTE(raise_hints)(__VA_ARGS__)
 #define set_grant(...) ROUTE(set_grant)(__VA_ARGS__)
 #define slab_purge_pages(...) ROUTE(slab_purge_pages)(__VA_ARGS__)
 #define slab_release_units(...) ROUTE(slab_release_units)(__VA_ARGS__)

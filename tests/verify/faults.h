@@ -104,7 +104,7 @@ static const struct fault faults[] = {
     {"slab-stays-uncacheable", "take_from_slab", CALL(slab_set_cacheable, skip_call)},
     {"purged-page-used-uncounted", NULL, CALL(slab_unpurge_blocks, claim_success)},
     {"claim-without-swap", "claim_in_word", "swap", NULL},
-    {"hint-not-rechecked", "lower_hint", CALL(raise_hint, skip_call)},
+    {"hint-not-rechecked", "lower_hint", CALL(raise_hints, skip_call)},
     {"purge-after-letting-go", NULL, CALL(purge_run, purge_after_release)},
     {"huge-page-not-split", NULL, CALL(os_split_huge, skip_call)},
     {"decommit-forgotten", "give_back_units", CALL(os_purge, hide_decommit)},
@@ -118,7 +118,7 @@ static const struct fault faults[] = {
     {"relaxed-push", "stack_push", "order", NULL},
     {"relaxed-slab-status", "settle_slab", "order", NULL},
     {"relaxed-free-bits", "set_free_bits", "order", NULL},
-    {"relaxed-unit-release", "units_release", "order", NULL}};
+    {"relaxed-unit-release", "release_in_granule", "order", NULL}};
 
 static bool fault_strikes(const char *within, const char *target) {
     return strcmp(target, seeded_fault->target) == 0 &&
