@@ -30,7 +30,8 @@ static struct history follow_swing(struct history history, size_t used, uint64_t
     history.credit =
         excess(history.credit, leak) + excess(smaller(used, history.high), history.used);
     history.high = larger(history.high, used);
-    history.credit = smaller(history.credit, 2 * credit_to_earn(history.high - history.low) + used);
+    const size_t range = history.high - history.low;
+    history.credit = range == 0 ? 0 : smaller(history.credit, 2 * credit_to_earn(range) + used);
     history.used = used;
     return history;
 }
