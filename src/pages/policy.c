@@ -25,8 +25,8 @@ static size_t earned_by(const struct history *history) {
 static struct history follow_swing(struct history history, size_t used, uint64_t elapsed) {
     const size_t swing = larger(excess(history.high, history.low), MIB);
     const size_t leak = elapsed * smaller(swing * QUICK_ROUNDS / SECOND, CREDIT_LEAK);
-    history.high = larger(excess(history.high, leak / EARNING_ROUNDS), history.used);
-    history.low = smaller(history.low + leak / EARNING_ROUNDS, smaller(history.used, used));
+    history.high = larger(excess(history.high, leak / 2), history.used);
+    history.low = smaller(history.low + leak / 2, smaller(history.used, used));
     history.credit =
         excess(history.credit, leak) + excess(smaller(used, history.high), history.used);
     history.high = larger(history.high, used);
