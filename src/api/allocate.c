@@ -154,9 +154,9 @@ static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
 }
 
 static NOINLINE void *reallocate_large(void *block, size_t size) {
-    const uint32_t entry = entry_of(block);
-    const bool stays = entry_is_live_at(entry, block) && block_large_suits(entry_size(entry), size);
-    return stays && fast_cache_get() != &empty_cache ? block : reallocate_any(block, size);
+    const bool stays = block != NULL && fast_cache_get() != &empty_cache &&
+                       block_large_suits(large_size(block), size);
+    return stays ? block : reallocate_any(block, size);
 }
 
 void *heap_reallocate(void *block, size_t size) {

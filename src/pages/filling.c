@@ -15,10 +15,13 @@ static bool may_sample(size_t size, size_t least) {
 
 static bool is_zero(const char *start, size_t size) {
     for (size_t line = 0; line < size; line += CACHE_LINE) {
-        uint64_t words[CACHE_LINE / sizeof(uint64_t)];
-        memcpy(words, start + line, sizeof words);
-        if ((words[0] | words[1] | words[2] | words[3] | words[4] | words[5] | words[6] |
-             words[7]) != 0)
+        uint64_t bits = 0;
+        for (size_t offset = 0; offset < CACHE_LINE; offset += sizeof bits) {
+            uint64_t word;
+            memcpy(&word, start + line + offset, sizeof word);
+            bits |= word;
+        }
+        if (bits != 0)
             return false;
     }
     return true;
