@@ -15,9 +15,8 @@
  * CONTENDERS is a file of name, library and VARIABLE=VALUE, with - for none. {} in the command or
  * the client becomes a word unique to the run.
  *
- *   shared     All contenders at once on one core, so that a drifting machine slows them alike.
- *              Each core takes a round. Sees cache, TLB and page-fault costs, but no contention.
- *   pairs      The same, with only the first contender and one other on a core.
+ *   pairs      The first contender and one other share a core, so that a drifting machine slows
+ *              both alike. Sees cache, TLB and page-fault costs, but no contention.
  *   alternate  One run at a time, on the whole machine.
  *   spread     One run at a time on each core.
  *   together   All at once on the whole machine, for figures that are not times. */
@@ -251,7 +250,7 @@ static void run_method(const char *method, size_t rounds) {
     const bool in_pairs = strcmp(method, "pairs") == 0;
     if (in_pairs && contender_count > 1) {
         run_on_shared_cores(rounds * (contender_count - 1), start_pair);
-    } else if (in_pairs || strcmp(method, "shared") == 0) {
+    } else if (in_pairs) {
         run_on_shared_cores(rounds, start_all);
     } else if (strcmp(method, "spread") == 0) {
         run_spread(rounds);

@@ -134,12 +134,12 @@ is_threaded() {
 
 run_small() {
     set -- "$programs/bench_small" "$workload" 30
-    if is_threaded "$workload"; then measure alternate 3 "$@"; else measure "$sharing" 2 "$@"; fi
+    if is_threaded "$workload"; then measure alternate 3 "$@"; else measure pairs 2 "$@"; fi
 }
 
 run_map() {
     set -- "$programs/bench_map" "${workload#map-}"
-    if is_threaded "$2"; then measure_own alternate 3 "$@"; else measure_own "$sharing" 4 "$@"; fi
+    if is_threaded "$2"; then measure_own alternate 3 "$@"; else measure_own pairs 3 "$@"; fi
 }
 
 # Those that mostly sleep run side by side.
@@ -149,7 +149,7 @@ run_scenario() {
     freed-* | survivors | shrunk-records) measure_own together 1 "$@" ;;
     heap-4g | holes-* | mappings-*) measure_large "$@" ;;
     threads-*) measure_own alternate 1 "$@" ;;
-    heap-100m | sleepers-*) measure_own "$sharing" 2 "$@" ;;
+    heap-100m | sleepers-*) measure_own pairs 2 "$@" ;;
     *) measure_own spread 1 "$@" ;;
     esac
 }
