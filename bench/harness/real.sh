@@ -36,11 +36,12 @@ run_pyarrow() {
         -I "$workloads/columns.py"
 }
 
-# Each tile takes 150 KiB, and each step makes a new one.
+# Each tile takes 150 KiB, and each step makes a new one. It prints digests: to print images it would
+# briefly map a file, whose pages could be taken for the heap's.
 run_imagemagick() {
     need convert-im6 imagemagick || return 0
     measure_program convert-im6 -limit thread 1 logo: -duplicate 23 -crop 160x120 +repage \
-        -sample 150% -rotate 90 -bordercolor gray -border 4 -flop -scale 50% ppm:-
+        -sample 150% -rotate 90 -bordercolor gray -border 4 -flop -scale 50% -format '%#' info:
 }
 
 print_redis_commands() {
