@@ -92,9 +92,11 @@ ALWAYS_INLINE bool is_hardened_small(const void *block) {
 }
 
 NOINLINE void heap_free_slowly(void *block) {
+    if (block == NULL)
+        return;
     if (is_hardened_small(block))
         harden_free(block, ANY_SIZE);
-    else if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+    else if (!cache_push_middling(fast_cache_get(), block))
         free_any(block, ANY_SIZE);
 }
 
@@ -127,8 +129,6 @@ void *heap_allocate_aligned(size_t alignment, size_t size) {
 }
 
 static NOINLINE void *reallocate_any(void *block, size_t size) {
-    if (block == NULL)
-        return heap_allocate(size);
     if (size == 0) {
         heap_free(block);
         return NULL;
@@ -154,12 +154,15 @@ static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
 }
 
 static NOINLINE void *reallocate_large(void *block, size_t size) {
-    const bool stays = block != NULL && fast_cache_get() != &empty_cache &&
-                       block_large_suits(large_size(block), size);
+    const bool stays =
+        fast_cache_get() != &empty_cache && block_large_suits(large_size(block), size);
     return stays ? block : reallocate_any(block, size);
 }
 
+/* Some interpreters make all their blocks with this call. */
 void *heap_reallocate(void *block, size_t size) {
+    if (block == NULL)
+        return heap_allocate(size);
     const size_t size_class = cache_bin_of(fast_cache_get(), block);
     const size_t old_size = class_size(size_class);
     if (UNLIKELY(size_class == 0 || size <= old_size / 2 || fast_cache_get() == &empty_cache))
