@@ -177,12 +177,19 @@ bool heap_resize_in_place(void *block, size_t size) {
                             : block_resize_in_place(block, size);
 }
 
-size_t heap_usable_size(const void *block) {
+static NOINLINE size_t usable_size_of_any(const void *block) {
     if (block == NULL)
         return 0;
     if (is_foreign(block))
         return neighbour_size_of(block);
     return any_mode_is_on() ? modes_size_of(block) : block_size_of(block, "size query");
+}
+
+/* Servers that count their own memory ask this of every block, twice. */
+size_t heap_usable_size(const void *block) {
+    const struct cache *const cache = fast_cache_get();
+    const size_t bin = cache_bin_of(cache, block);
+    return LIKELY(bin != 0 && cache != &empty_cache) ? class_size(bin) : usable_size_of_any(block);
 }
 
 size_t heap_good_size(size_t size) {
