@@ -25,17 +25,22 @@ choices() {
     done >"$folder/contenders"
 }
 
-# measure_choices WORKLOAD METHOD DEFAULT_ROUNDS SCRIPT ARGUMENT...
+# measure_choices WORKLOAD DEFAULT_ROUNDS SCRIPT ARGUMENT...
+# A workload with "wall" in its name is judged by wall time, one run at a time. Any other is judged
+# by CPU time, one against one.
 measure_choices() {
-    title=$1 method=$2 count=${BENCH_ROUNDS:-$3}
-    shift 3
+    title=$1 count=${BENCH_ROUNDS:-$2}
+    shift 2
+    case $title in
+    *wall*) method=alternate ;;
+    *) method=pairs ;;
+    esac
     say "$title"
     "$binaries/bench/bench_rounds" "$title" "$method" "$count" "$folder/contenders" sh -c "$@" \
         >>"$folder/results" </dev/null
 }
 
-# Each time is also given relative to the first contender's in the same round. A workload with
-# "wall" in its name is judged by wall time, any other by CPU time.
+# Each time is also given relative to the first contender's in the same round.
 print_choices() {
     echo "| Workload | Contender | Seconds | Relative (least to most) | Peak MiB |"
     echo "|---|---|--:|--:|--:|"
@@ -47,13 +52,14 @@ print_choices() {
         $2 == "peak" && $5 > peak[$1, $3] { peak[$1, $3] = $5 }
         END {
             for (w = 1; w <= workload_count; w++) for (n = 1; n <= name_count; n++) {
-                workload = workloads[w]; count = rounds[workload]; seconds = relative = 0
-                for (r = 1; r <= count; r++) {
+                workload = workloads[w]; count = seconds = relative = 0
+                for (r = 1; r <= rounds[workload]; r++) {
+                    if (!((workload, r, names[n]) in time)) continue
                     own = time[workload, r, names[n]]
                     ratio = own / time[workload, r, names[1]]
-                    if (r == 1 || ratio < least) least = ratio
-                    if (r == 1 || ratio > most) most = ratio
-                    seconds += own; relative += ratio
+                    if (!count || ratio < least) least = ratio
+                    if (!count || ratio > most) most = ratio
+                    seconds += own; relative += ratio; count++
                 }
                 printf "| %s | %s | %.3f | %.3f (%.3f to %.3f) | %.1f |\n", n == 1 ? workload : "",
                     names[n], seconds / count, relative / count, least, most,
