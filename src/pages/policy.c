@@ -36,6 +36,11 @@ static struct history follow_swing(struct history history, size_t used, uint64_t
     return history;
 }
 
+static uint64_t time_to_settle(struct figures heap) {
+    const size_t waste = (heap.idle + heap.scattered) / KIB + 1;
+    return smaller(STEADY_TIME + STEADY_TIME * (heap.used / KIB) / waste, STEADY_TIME_MAX);
+}
+
 struct history policy_advance(struct history history, struct figures heap, uint64_t now) {
     now = larger(now, history.time);
     if (history.time == 0)
@@ -50,8 +55,10 @@ struct history policy_advance(struct history history, struct figures heap, uint6
     }
     history.steady_scattered = smaller(history.steady_scattered, heap.scattered);
     /* Slabs that thin out while use is steady are fragmenting, and need not wait out the time. Idle
-     * memory is no such sign: a growing heap gets it with each huge page. */
-    if (heap.scattered - history.steady_scattered > scattered_bound(heap))
+     * memory is no such sign: a growing heap gets it with each huge page. Either way the heap stays
+     * settled until its use moves, or each purge would lengthen the wait and so stop the next. */
+    if (heap.scattered - history.steady_scattered > scattered_bound(heap) ||
+        now >= history.steady_since + time_to_settle(heap))
         history.steady_since = 0;
     const size_t earned = earned_by(&history);
     if (heap.idle <= idle_bound(heap, true) + earned &&
@@ -67,15 +74,9 @@ static size_t least_piece(struct figures heap, size_t earned) {
     return ratio < WASTE_RATIO ? piece : ratio < 2 * WASTE_RATIO ? piece / 8 : 0;
 }
 
-static uint64_t time_to_settle(struct figures heap) {
-    const size_t waste = (heap.idle + heap.scattered) / KIB + 1;
-    return smaller(STEADY_TIME + STEADY_TIME * (heap.used / KIB) / waste, STEADY_TIME_MAX);
-}
-
 struct plan policy_plan(const struct history *history, struct figures heap, struct wishes wishes) {
     struct plan plan = {.earned = earned_by(history),
                         .settled = history->steady_since == 0 ||
-                                   history->time >= history->steady_since + time_to_settle(heap) ||
                                    history->time >= history->surplus_since + SURPLUS_TIME};
     plan.idle = idle_bound(heap, plan.settled) + plan.earned;
     plan.scattered = scattered_bound(heap) + plan.earned;

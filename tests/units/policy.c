@@ -101,6 +101,8 @@ TEST(fine_purging_waits_for_a_steady_heap) {
         {"it is not settled soon after", plan(rests(shrunk, STEADY_TIME / 2)).settled, NO},
         {"but is after a while", plan(rests(shrunk, 3 * STEADY_TIME)).settled, YES},
         {"and then purges any piece", plan(rests(shrunk, 3 * STEADY_TIME)).piece, EXACTLY(0)},
+        {"purging does not unsettle it", plan(becomes(rests(shrunk, 3 * STEADY_TIME), (struct figures){GIB / 2, GIB / 2, GIB / 64, 0}, MILLISECOND)).settled, YES},
+        {"but a move does", plan(moves(rests(shrunk, 3 * STEADY_TIME), GIB, MILLISECOND)).settled, NO},
         {"with little waste it waits longer", plan(rests(new_heap(GIB, GIB / 64, 0), 2 * STEADY_TIME)).settled, NO},
         {"a slight drift counts as steady", plan(moves(dense, GIB + GIB / STEADY_SHARE / 2, 2 * STEADY_TIME_MAX)).settled, YES},
         {"a growing heap does not, however long", plan(moves(dense, 4 * GIB, 2 * SURPLUS_TIME)).settled, NO},
