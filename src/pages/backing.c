@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "pages/filling.h"
+#include "pages/limit.h"
 #include "pages/retention.h"
 #include "pages/search.h"
 #include "pages/usage.h"

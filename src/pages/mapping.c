@@ -8,6 +8,7 @@
 
 #include "base/options.h"
 #include "os/report.h"
+#include "pages/limit.h"
 #include "pages/purge.h"
 #include "pages/span.h"
 

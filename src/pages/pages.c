@@ -3,6 +3,7 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "pages/backing.c"
 #include "pages/filling.c"
+#include "pages/limit.c"
 #include "pages/mapping.c"
 #include "pages/page_map.c"
 #include "pages/policy.c"

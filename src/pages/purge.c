@@ -1,6 +1,7 @@
 #include "pages/purge.h"
 
 #include "os/report.h"
+#include "pages/limit.h"
 #include "pages/retention.h"
 #include "pages/search.h"
 

@@ -6,6 +6,7 @@
 #include "os/report.h"
 #include "pages/backing.h"
 #include "pages/filling.h"
+#include "pages/limit.h"
 #include "pages/purge.h"
 #include "pages/reserve.h"
 #include "pages/retention.h"

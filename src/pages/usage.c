@@ -1,27 +1,6 @@
 #include "pages/usage.h"
 
-#include "base/options.h"
-
 INTERNAL_DEFINITION struct usage heap_usage;
-
-static bool is_within_limit(size_t size) {
-    const size_t limit = option(OPTION_LIMIT);
-    return limit == 0 || size <= limit;
-}
-
-bool usage_has_room(size_t size) {
-    return is_within_limit(counter_get(&heap_usage.promised) + size);
-}
-
-bool usage_promise(size_t size) {
-    size_t seen;
-    do {
-        seen = counter_get(&heap_usage.promised);
-        if (!is_within_limit(seen + size))
-            return false;
-    } while (!counter_replace(&heap_usage.promised, seen, seen + size));
-    return true;
-}
 
 void usage_grow(size_t size) {
     const size_t now = counter_add(&heap_usage.footprint, size);

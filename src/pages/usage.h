@@ -1,4 +1,4 @@
-/* How much memory the heap has, in bytes, and the limit on it.
+/* How much memory the heap has, in bytes.
  *
  *   footprint = backed units - purged + mapped
  *   idle      = footprint + purged - mapped - LARGE - SLABS
@@ -26,7 +26,6 @@ struct usage {
     /* These change only with a call to the OS or a page fault. */
     _Alignas(CACHE_LINE) counter reserved;
     counter committed; /* Of what is reserved. */
-    counter promised;  /* The footprint and what is on its way in or out: SHALE_LIMIT bounds it. */
     counter footprint;
     counter peak;
     counter mapped; /* Blocks with mappings of their own. */
@@ -50,16 +49,6 @@ struct visit {
     unsigned shard; /* That of the processor that the thread was lately on. */
     bool changed;   /* The totals have, so housekeeping should look. */
 };
-
-INTERNAL bool usage_has_room(size_t size);
-
-/* Before memory is asked for. False if it would pass the limit. */
-INTERNAL bool usage_promise(size_t size);
-
-/* After it has been refused, or has gone back. */
-static inline void usage_withdraw(size_t size) {
-    counter_subtract(&heap_usage.promised, size);
-}
 
 /* After it has been had. */
 INTERNAL void usage_grow(size_t size);

@@ -26,7 +26,7 @@ static struct scene sparse_slab(size_t room) {
                      BLOCKS);
     central_give(&scene.visit, scene.size_class, scene.blocks, BLOCKS - LIVE);
     housekeeping_purge_all(true);
-    counter_set(&option_values[OPTION_LIMIT], counter_get(&heap_usage.promised) + room);
+    counter_set(&option_values[OPTION_LIMIT], counter_get(&limit_promised) + room);
     return scene;
 }
 

@@ -71,9 +71,9 @@ static bool hide_refused_unreserve(void *address, size_t size) {
 
 static bool promise_in_two_steps(size_t size) {
     const size_t limit = option(OPTION_LIMIT);
-    if (limit != 0 && counter_get(&heap_usage.promised) + size > limit)
+    if (limit != 0 && counter_get(&limit_promised) + size > limit)
         return false;
-    counter_add(&heap_usage.promised, size);
+    counter_add(&limit_promised, size);
     return true;
 }
 

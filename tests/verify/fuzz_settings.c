@@ -8,6 +8,7 @@
 #include "api/settings.c"
 #include "base/options.c"
 #include "os/os.c"
+#include "pages/limit.c"
 #include "pages/usage.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 

@@ -235,7 +235,7 @@ static void verify_totals(const struct census *census) {
     CHECK("totals", counter_get(&heap_usage.purged) == census->purged);
     CHECK("totals", counter_get(&heap_usage.mapped) == census->mappings);
     CHECK("totals", counter_get(&heap_usage.footprint) == footprint);
-    CHECK("totals", counter_get(&heap_usage.promised) == footprint);
+    CHECK("totals", counter_get(&limit_promised) == footprint);
     CHECK("totals", counter_get(&heap_usage.peak) < MODEL_IMPOSSIBLE_SIZE);
     CHECK("totals", exact_tally(TALLY_LARGE) == census->spans);
     CHECK("totals", exact_tally(TALLY_SLABS) == census->slabs);
