@@ -26,7 +26,7 @@ typedef struct shale_statistics {
     size_t cached_bytes;    /* In free blocks that threads keep for themselves. */
     size_t slab_free_bytes; /* In the other free blocks of slabs that are partly in use. */
     size_t retained_bytes;  /* Wholly free, and not yet given back to the OS. */
-    size_t footprint_bytes; /* All of these and a little overhead: what SHALE_LIMIT bounds. */
+    size_t footprint_bytes; /* All of these and a little overhead. A limit in bytes bounds it. */
     size_t peak_bytes;      /* The highest footprint so far. */
     size_t committed_bytes; /* Accessible, whether or not memory is behind it. */
     size_t reserved_bytes;  /* Address space. */

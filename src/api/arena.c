@@ -7,6 +7,7 @@
 
 #include "api/allocate.h"
 #include "api/front_end.h"
+#include "api/limit_notice.h"
 #include "core/block.h"
 #include "modes/quarantine.h"
 #include "os/checkers.h"
@@ -135,6 +136,8 @@ static struct arena_chunk *arena_chunk_new(size_t planned, size_t size, size_t a
     start = block_allocate(least, alignment, 0);
     if (start == NULL && mode_is_on(MODE_HARDEN) && quarantine_empty())
         start = block_allocate(least, alignment, 0);
+    if (start == NULL)
+        limit_note_failure(least);
     return arena_chunk_at(start, least);
 }
 

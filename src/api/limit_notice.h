@@ -2,12 +2,9 @@
 #ifndef SHALE_API_LIMIT_NOTICE_H
 #define SHALE_API_LIMIT_NOTICE_H
 
-#include "base/counter.h"
+#include "base/compiler.h"
 
-/* Set by SHALE_LIMIT_NOTICE, and cleared when the notice is given. */
-INTERNAL counter limit_notice_is_due;
-
-/* For every request that fails. */
+/* For every request that fails. Only the first that the limit refused is announced. */
 INTERNAL void limit_note_failure(size_t size);
 
 #endif

@@ -1,11 +1,11 @@
 #include "api/settings.h"
 
-#include "api/limit_notice.h"
 #include "api/parse.h"
 #include "base/arithmetic.h"
 #include "os/capacity.h"
 #include "os/os.h"
 #include "os/report.h"
+#include "pages/limit.h"
 
 /* The last words of the variables that tell a build or a deployment where Shale is. */
 #define WORDS_FOR_BUILDS                                                                           \
@@ -48,9 +48,6 @@ static const struct setting settings[] = {
     [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path, such as /tmp/heap", {WORDS_FOR_NO}},
     [OPTION_DISABLE] = {"SHALE_DISABLE", true, SWITCH},
 };
-
-/* Not an option: nothing below api/ has a use for it. */
-static const struct setting limit_notice_setting = {"SHALE_LIMIT_NOTICE", true, SWITCH};
 
 #define SETTING_COUNT (sizeof settings / sizeof settings[0])
 
@@ -113,11 +110,15 @@ static bool is_for_a_build(const char *entry) {
     return parse_is_one_of(last_word, WORDS_FOR_BUILDS);
 }
 
+static bool is_share(const char *text) {
+    struct amount amount;
+    return parse_amount(text, &amount) && amount.millionths != 0;
+}
+
 /* For a value that was refused. */
 static bool is_share_of_unknown_memory(const struct setting *setting, const char *text) {
-    struct amount amount;
     return (setting == &settings[OPTION_LIMIT] || setting == &settings[OPTION_RETAIN]) &&
-           parse_amount(text, &amount) && amount.millionths != 0;
+           is_share(text);
 }
 
 static void complain_of(const char *entry, const struct setting *setting) {
@@ -143,19 +144,16 @@ static void complain_of(const char *entry, const struct setting *setting) {
 
 static void read_entry(const char *entry, void *context) {
     const bool complain = *(const bool *)context;
-    const struct setting *setting = &limit_notice_setting;
-    const char *text = after_name(entry, setting->name, '=');
+    const struct setting *setting = NULL;
+    const char *text = NULL;
     size_t value;
-    if (text != NULL && parse_choice(setting, text, &value)) {
-        counter_set(&limit_notice_is_due, value);
-        return;
-    }
     for (size_t which = 0; text == NULL && which < SETTING_COUNT; which++) {
         setting = &settings[which];
         text = after_name(entry, setting->name, '=');
         /* A swap from the default, so that a slow reader does not undo shale_configure. */
         if (text != NULL && parse_setting((enum option)which, text, &value)) {
-            counter_replace(&option_values[which], 0, value);
+            if (counter_replace(&option_values[which], 0, value) && which == OPTION_LIMIT)
+                counter_set(&limit_is_share, is_share(text));
             return;
         }
     }
@@ -176,6 +174,8 @@ int settings_change(const char *name, const char *value, enum option *changed) {
             return OS_EPERM;
         if (value == NULL || !parse_setting((enum option)which, value, &parsed))
             return OS_EINVAL;
+        if (which == OPTION_LIMIT)
+            counter_set(&limit_is_share, is_share(value));
         counter_set(&option_values[which], parsed);
         *changed = (enum option)which;
         return 0;

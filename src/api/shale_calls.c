@@ -5,6 +5,7 @@
 #include "api/background.h"
 #include "api/exact_size.h"
 #include "api/front_end.h"
+#include "api/limit_notice.h"
 #include "api/settings.h"
 #include "core/block.h"
 #include "core/housekeeping.h"
@@ -109,7 +110,10 @@ void *shale_aligned_calloc(size_t alignment, size_t count, size_t size) {
     if (alignment <= MIN_ALIGNMENT)
         return heap_allocate_zeroed(count, size);
     heap_start();
-    void *const block = modes_allocate(saturating_product(count, size), alignment, ALLOCATE_ZEROED);
+    const size_t total = saturating_product(count, size);
+    void *const block = modes_allocate(total, alignment, ALLOCATE_ZEROED);
+    if (block == NULL)
+        limit_note_failure(total);
     return block != NULL ? block : fail_with(OS_ENOMEM);
 }
 

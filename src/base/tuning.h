@@ -141,4 +141,19 @@
 #define TICK_CALLS_MAX 1024
 #define TICK_CALLS_IN_SURPLUS 32
 
+/* ---- The limit, when it is a share of memory. */
+
+/* Reading what is resident takes a few system calls, so one reading serves until this share of the
+ * limit has been granted. That is small beside the tenth that a limit of 90% leaves. */
+#define LIMIT_READING_SHARE 128
+
+/* A thread's latest block is expected to be filled within this time, and what its size takes at
+ * this rate, which allows for a container that gets a small part of a processor. */
+#define LIMIT_CLAIM_TIME SECOND
+#define LIMIT_FILL_RATE 32 /* Bytes a microsecond. */
+
+/* Only the largest so many such blocks count, or a server with a thread and an unused buffer for
+ * each connection would be refused in every burst. */
+#define LIMIT_CLAIMS 64
+
 #endif

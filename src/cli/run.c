@@ -14,7 +14,6 @@ static void set_limit(const char *size) {
                     size);
     }
     launch_setting("SHALE_LIMIT", size);
-    launch_setting("SHALE_LIMIT_NOTICE", "1");
 }
 
 int run_main(int argc, char **argv) {

@@ -155,7 +155,7 @@ case_run_says_when_the_limit_first_refuses() {
     [ "$(wc -l <err)" -eq 1 ] || fail "the second refusal was announced too"
     expect 0 env SHALE_LIMIT=32M "$shale" run -- "$subject" 64
     is out refused
-    is err ''
+    has err '^shale: SHALE_LIMIT refused a request'
     for limit in 256M max 100%; do
         expect 0 "$shale" run --limit=$limit -- "$subject" 64
         is out shale

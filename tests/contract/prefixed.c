@@ -134,7 +134,8 @@ TEST(set_uid_programs_ignore_the_settings) {
                             .environment = {"SHALE_LIMIT=50M", "SHALE_MISSPELT=1"}};
     struct outcome outcome = run_scene(launch);
     assert_string_equal(outcome.output, "1 0");
-    assert_true(is_one_message(outcome.errors));
+    assert_non_null(strstr(outcome.errors, "shale: ignoring SHALE_MISSPELT"));
+    assert_non_null(strstr(outcome.errors, "shale: SHALE_LIMIT refused"));
     launch.prepare = differ_in_real_user;
     outcome = run_scene(launch);
     assert_success(outcome);

@@ -37,7 +37,8 @@ static size_t mappings_added_by(size_t event) {
 
 TEST(holes_do_not_become_mappings) {
     assert_in_range(measure_forked(mappings_added_by, HOPELESS_REQUEST), 0, 1000);
-    assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_LIMIT), 0, 1000);
+    const struct forked_figure over_limit = {mappings_added_by, REQUEST_OVER_LIMIT};
+    assert_in_range(assert_success_at_limit(run_forked(print_figure, &over_limit)), 0, 1000);
     assert_in_range(measure_forked(mappings_added_by, REQUEST_OVER_ADDRESS_LIMIT), 0, 4000);
     assert_in_range(measure_forked(mappings_added_by, TRIM), 0, 4000);
 }

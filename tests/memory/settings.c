@@ -27,6 +27,11 @@ static void print_thread_count(void) {
     printf("%zu", thread_count());
 }
 
+static size_t measure_at_limit(const char *scene, const char *setting) {
+    return assert_success_at_limit(
+        run_scene((struct launch){.scene = scene, .environment = {setting}}));
+}
+
 static const char *entry(const char *name, const char *value) {
     static char text[8192];
     snprintf(text, sizeof text, "%s=%s", name, value);
@@ -48,9 +53,10 @@ TEST(sizes_are_read_as_people_type_them) {
                                 "512.0 mb", "\"512M\""};
     for (size_t i = 0; i < COUNT_OF(half); i++) {
         printf("%s\n", half[i]);
-        assert_in_range(measure("print_largest_block", entry("SHALE_LIMIT", half[i])), 500, 512);
+        assert_in_range(measure_at_limit("print_largest_block", entry("SHALE_LIMIT", half[i])), 500,
+                        512);
     }
-    assert_in_range(measure("print_largest_block", "SHALE_LIMIT=1.5 GiB"), 1524, 1536);
+    assert_in_range(measure_at_limit("print_largest_block", "SHALE_LIMIT=1.5 GiB"), 1524, 1536);
     assert_int_equal(measure("print_largest_block", "SHALE_LIMIT=1T"), 2048);
     const char *const none[] = {"", "max", "MAX\n", "infinity", "unlimited", "0", "0%"};
     for (size_t i = 0; i < COUNT_OF(none); i++)
@@ -103,7 +109,6 @@ TEST(a_bad_value_gets_one_line_and_the_default) {
     assert_warns_and_runs_on("SHALE_RETAIN", "plenty");
     assert_warns_and_runs_on("SHALE_HUGE_PAGES", "sometimes");
     assert_warns_and_runs_on("SHALE_BACKGROUND_PURGE", "maybe");
-    assert_warns_and_runs_on("SHALE_LIMIT_NOTICE", "maybe");
     assert_warns_and_runs_on("SHALE_PROFILE", "1");
     assert_warns_and_runs_on("SHALE_PROFILE", "True");
 }
@@ -113,6 +118,7 @@ TEST(a_misspelt_name_gets_one_line) {
                                  "SHALE_HUGEPAGES", "SHALE_",       "SHALE_PROFILE_PATH"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         assert_warns_and_runs_on(names[i], "100M");
+    assert_warns_and_runs_on("SHALE_LIMIT_NOTICE", "1");
     assert_int_equal(measure("print_largest_block", "SHALED=1"), 2048);
 }
 
@@ -126,7 +132,10 @@ TEST(variables_for_builds_are_passed_over) {
 TEST(a_bad_setting_does_not_spoil_a_good_one) {
     const struct outcome outcome = run_scene((struct launch){
         .scene = "print_largest_block", .environment = {"SHALE_RETAIN=?", "SHALE_LIMIT=100M"}});
-    assert_true(is_one_message(outcome.errors));
+    const char *const second_line = strstr(outcome.errors, "\nshale: SHALE_LIMIT refused");
+    assert_ptr_equal(strstr(outcome.errors, "shale: ignoring SHALE_RETAIN"), outcome.errors);
+    assert_ptr_equal(second_line, strchr(outcome.errors, '\n'));
+    assert_true(second_line != NULL && is_one_message(second_line + 1));
     assert_in_range(strtoul(outcome.output, NULL, 10), 90, 100);
 }
 
@@ -153,7 +162,7 @@ static void configure(void) {
 }
 
 TEST(shale_configure_overrides_and_reports_errors) {
-    measure("configure", "SHALE_LIMIT=50M");
+    measure_at_limit("configure", "SHALE_LIMIT=50M");
 }
 
 static void fill_to_the_limit(void) {
@@ -179,8 +188,8 @@ static void fill_to_the_limit(void) {
 }
 
 TEST(the_limit_purges_first_and_then_refuses) {
-    measure("fill_to_the_limit", "SHALE_LIMIT=64M");
-    assert_success(run_scene((struct launch){
+    measure_at_limit("fill_to_the_limit", "SHALE_LIMIT=64M");
+    assert_success_at_limit(run_scene((struct launch){
         .scene = "fill_to_the_limit", .environment = {"SHALE_LIMIT=64M", "SHALE_RETAIN=1G"}}));
 }
 

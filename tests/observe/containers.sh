@@ -55,6 +55,10 @@ mock sys/fs/cgroup/system.slice/memory.max $((1024 * mib))
 limit_is 50% 512
 mock sys/fs/cgroup/system.slice/a:b.service/memory.max $((600 * mib))
 limit_is 50% 300
+mock sys/fs/cgroup/system.slice/a:b.service/memory.high max
+limit_is 50% 300
+mock sys/fs/cgroup/system.slice/memory.high $((500 * mib))
+limit_is 50% 250
 mock proc/self/cgroup '0::/'
 mock sys/fs/cgroup/memory.max $((200 * mib))
 limit_is 80% 160

@@ -184,4 +184,13 @@ static inline bool is_one_message(const char *text) {
     return strncmp(text, "shale: ", 7) == 0 && strchr(text, '\n') == text + strlen(text) - 1;
 }
 
+/* As assert_success, for a child that reaches SHALE_LIMIT, which says so once. */
+static inline size_t assert_success_at_limit(struct outcome outcome) {
+    printf("%s", outcome.errors);
+    assert_true(is_one_message(outcome.errors));
+    assert_non_null(strstr(outcome.errors, "SHALE_LIMIT refused a request"));
+    assert_int_equal(outcome.status, 0);
+    return strtoul(outcome.output, NULL, 10);
+}
+
 #endif

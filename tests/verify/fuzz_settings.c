@@ -3,13 +3,11 @@
 #include "checks.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "api/limit_notice.c"
 #include "api/parse.c"
 #include "api/settings.c"
 #include "base/options.c"
 #include "os/os.c"
 #include "pages/limit.c"
-#include "pages/usage.c"
 /* NOLINTEND(bugprone-suspicious-include) */
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* The memory limits of control groups, versions 1 and 2, where distributions and container
- * runtimes mount them. */
+ * runtimes mount them, and what the process uses of them. */
 #include "os/capacity.h"
 
 #include "base/arithmetic.h"
@@ -69,11 +69,50 @@ NOINLINE uint64_t os_memory_capacity(void) {
     char groups[4096];
     linux_read_small_file("/proc/self/cgroup", groups, sizeof groups);
     const uint64_t machine_kib = limit_in_file("/proc/meminfo", sizeof "MemTotal:" - 1);
-    const uint64_t container =
+    const uint64_t version_2 =
         smaller(least_limit_from("/sys/fs/cgroup", group_of(groups, ""), "/memory.max"),
-                least_limit_from("/sys/fs/cgroup/memory", group_of(groups, "memory"),
-                                 "/memory.limit_in_bytes"));
+                least_limit_from("/sys/fs/cgroup", group_of(groups, ""), "/memory.high"));
+    const uint64_t container =
+        smaller(version_2, least_limit_from("/sys/fs/cgroup/memory", group_of(groups, "memory"),
+                                            "/memory.limit_in_bytes"));
     /* Version 1 writes "no limit" as a number just below 2^63. */
     const uint64_t least = smaller(saturating_product(machine_kib, KIB), container);
     return least > INT64_MAX / 2 ? 0 : least;
+}
+
+/* The number on a line of /proc/PID/status that starts with the label, or 0. */
+static uint64_t number_labelled(const char *line, const char *label) {
+    for (; *label != '\0'; label++, line++)
+        if (*line != *label)
+            return 0;
+    return linux_take_number(&line);
+}
+
+/* Pages of files are left out, because the kernel drops them before it kills. The lines can lie
+ * behind a long list of groups, and the stack may be small, so the text is taken piece by piece. */
+NOINLINE size_t os_memory_in_use(void) {
+    const long file = linux_call(SYS_openat, (uintptr_t)AT_FDCWD,
+                                 (uintptr_t)"/proc/thread-self/status", O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return 0;
+    char text[1024] = "";
+    char line[48];
+    size_t used = 0;
+    uint64_t anonymous_kib = 0;
+    uint64_t other_kib = 0;
+    long length;
+    while ((length = linux_call(SYS_read, (uintptr_t)file, (uintptr_t)text, sizeof text, 0, 0)) > 0)
+        for (const char *next = text; next < text + length; next++) {
+            if (*next == '\n') {
+                line[used] = '\0';
+                used = 0;
+                anonymous_kib += number_labelled(line, "RssAnon:\t");
+                other_kib += number_labelled(line, "RssShmem:\t") +
+                             number_labelled(line, "VmPTE:\t") + number_labelled(line, "VmSwap:\t");
+            } else if (used < sizeof line - 1) {
+                line[used++] = *next;
+            }
+        }
+    linux_call(SYS_close, (uintptr_t)file, 0, 0, 0, 0);
+    return length < 0 || anonymous_kib == 0 ? 0 : (anonymous_kib + other_kib) * KIB;
 }

@@ -19,3 +19,9 @@ uint64_t os_memory_capacity(void) {
     SetLastError(error);
     return known ? status.total_physical : 0;
 }
+
+/* Windows charges for committed pages whether or not they are touched, and a working set leaves
+ * out what has been paged out. So it has no better figure than the heap's own. */
+size_t os_memory_in_use(void) {
+    return 0;
+}
