@@ -4,6 +4,7 @@
 #include "core/housekeeping.h"
 
 #include "core/central.h"
+#include "os/thread_word.h"
 #include "pages/reserve.h"
 #include "pages/retention.h"
 
@@ -122,7 +123,7 @@ static bool heap_has_moved(void) {
 }
 
 bool housekeeping_after_trip(struct visit *visit) {
-    if (visit->pause != 0 && visit->freed == 0 && visit->now == 0)
+    if (os_is_in_hook() || (visit->pause != 0 && visit->freed == 0 && visit->now == 0))
         return false;
     const bool due = (visit->changed && heap_has_moved()) ||
                      housekeeping_surplus() == SURPLUS_DUE ||

@@ -11,6 +11,7 @@
 #include "base/options.h"
 #include "core/housekeeping.h"
 #include "os/neighbours.h"
+#include "os/thread_word.h"
 #include "pages/backing.h"
 
 #define PROBES_PER_NEW_CACHE 4
@@ -33,11 +34,9 @@ static bool owner_is_lost(struct cache *cache) {
     return counter_get(&cache->owner_number) <= last;
 }
 
-/* NULL until the thread has a cache, and empty_cache once it has ended. */
-OS_THREAD_POINTER(struct cache, own_cache, NULL)
-
+/* The thread's record is NULL until it has a cache, and empty_cache once it has ended. */
 static struct cache *present_cache(void) {
-    struct cache *const own = own_cache_get();
+    struct cache *const own = os_thread_record();
     return own != NULL ? own : &empty_cache;
 }
 
@@ -56,7 +55,7 @@ static void end_thread(void *argument) {
     if (cache != present_cache())
         return;
     fast_cache_set(&empty_cache);
-    own_cache_set(&empty_cache);
+    os_set_thread_record(&empty_cache);
     os_life_end(&cache->life);
     retire_cache(cache, atomic_load_explicit(&cache->term, memory_order_relaxed));
     housekeeping_now();
@@ -88,7 +87,7 @@ static NOINLINE struct cache *begin_thread(void) {
     cache_begin(cache);
     become_owner(cache);
     atomic_fetch_add_explicit(&cache->term, 1, memory_order_release);
-    own_cache_set(cache);
+    os_set_thread_record(cache);
     if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE) &&
         neighbours_role() == ROLE_IN_FRONT)
         fast_cache_set(cache);
@@ -97,7 +96,7 @@ static NOINLINE struct cache *begin_thread(void) {
 }
 
 struct cache *thread_cache(void) {
-    struct cache *const own = own_cache_get();
+    struct cache *const own = os_thread_record();
     return LIKELY(own != NULL) ? own : begin_thread();
 }
 

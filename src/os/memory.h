@@ -1,5 +1,9 @@
 /* The memory half of os/os.h, whose rules hold here too. Addresses and sizes are multiples of the
- * page size; alignments are powers of two. Tests replace these functions: see os/os.c. */
+ * page size; alignments are powers of two. Tests replace these functions: see os/os.c.
+ *
+ * MPI libraries keep pages pinned until a hook tells them that those have gone. So each function
+ * that purges, remaps or unmaps may run such a hook, which may lock and allocate. The thread's
+ * cache must be in order by then. See os_is_in_hook. */
 #ifndef SHALE_OS_MEMORY_H
 #define SHALE_OS_MEMORY_H
 

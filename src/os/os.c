@@ -27,5 +27,6 @@ INTERNAL_DEFINITION _Alignas(CACHE_LINE) _Atomic uint64_t
 #include "os/linux/thread.c"
 #endif
 
+#include "os/clock.c"
 #include "os/report.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -50,8 +50,14 @@ INTERNAL bool os_is_locking_code(uintptr_t return_address);
 INTERNAL void os_before_fork(void (*hook)(void));
 INTERNAL void os_on_fork_child(void (*hook)(void));
 
-/* A fine clock that never runs backwards. */
+/* A clock that never runs backwards. It may tick as seldom as each 16 ms. */
 INTERNAL uint64_t os_microseconds(void);
+
+/* The longest time for which no thread has called that. */
+INTERNAL uint64_t os_longest_silence(void);
+
+/* The back end's own clock, for os/clock.c. */
+INTERNAL uint64_t os_read_clock(void);
 
 /* Calls visit("NAME=value", context) for each environment variable whose name begins with SHALE_.
  * The text lasts only for that call. A privileged (set-uid) process has none. */

@@ -8,6 +8,7 @@
 
 #include "base/options.h"
 #include "os/report.h"
+#include "os/thread_word.h"
 #include "pages/limit.h"
 #include "pages/purge.h"
 #include "pages/span.h"
@@ -37,7 +38,7 @@ static counter mapping_count;
 static counter largest_freed_mapping;
 
 enum placement mapping_placement(size_t size, size_t alignment, bool growing) {
-    const size_t asked = option(OPTION_MAP_ABOVE);
+    const size_t asked = os_is_in_hook() ? SPAN_MAX : option(OPTION_MAP_ABOVE);
     if (size > (asked != 0 ? smaller(asked, SPAN_MAX) : MAPPING_ALWAYS) || alignment > GRANULE)
         return PLACE_IN_MAPPING;
     const size_t freed = counter_get(&largest_freed_mapping);

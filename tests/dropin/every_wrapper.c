@@ -8,6 +8,11 @@ void free(void *block);
 
 _Thread_local const char *last_wrapped __attribute__((tls_model("initial-exec")));
 
+/* Each is folded by the compiler, since strcmp may be wrapped too. */
+#define is_a_memory_hook(name)                                                                     \
+    (!__builtin_strcmp(name, "munmap") || !__builtin_strcmp(name, "mremap") ||                     \
+     !__builtin_strcmp(name, "madvise"))
+
 /* All take words and give one, and none takes more than syscall. */
 #define PARAMETERS long a, long b, long c, long d, long e, long f, long g
 #define WRAP(name)                                                                                 \
@@ -15,7 +20,7 @@ _Thread_local const char *last_wrapped __attribute__((tls_model("initial-exec"))
     long wrap_##name(PARAMETERS) {                                                                 \
         free(malloc(100));                                                                         \
         free(malloc(300000));                                                                      \
-        last_wrapped = #name;                                                                      \
+        last_wrapped = is_a_memory_hook(#name) ? last_wrapped : #name;                             \
         return ((__typeof__(wrap_##name) *)dlsym(RTLD_NEXT, #name))(a, b, c, d, e, f, g);          \
     }
 

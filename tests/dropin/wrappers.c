@@ -1,4 +1,5 @@
-/* No way back into malloc through a wrapper of a libc function: see every_wrapper.c. */
+/* No way back into malloc through a wrapper of a libc function, but those that must hear of pages
+ * that go: see every_wrapper.c. */
 #include "dropin.h"
 
 /* This calls nothing but the allocator. */

@@ -4,6 +4,7 @@
 #include "os/counts.h"
 #include "os/linux/system_call.h"
 #include "os/tags.h"
+#include "os/thread_word.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -14,6 +15,25 @@
 
 static long advise(void *address, size_t size, int advice) {
     return linux_call(SYS_madvise, (uintptr_t)address, size, (uintptr_t)advice, 0, 0);
+}
+
+/* Whatever makes pages go is a call of libc's function by its plain name, which hooks can hear. */
+#define HEARD(result, call)                                                                        \
+    const int saved_errno = errno;                                                                 \
+    const bool was_in_hook = os_set_in_hook(true);                                                 \
+    result = (call);                                                                               \
+    os_set_in_hook(was_in_hook);                                                                   \
+    errno = saved_errno
+
+static bool drop_pages(void *address, size_t size) {
+    os_count(OS_CALL_PURGE);
+    HEARD(const int result, madvise(address, size, MADV_DONTNEED));
+    return result == 0;
+}
+
+/* For address space that has never been used, of which no hook need hear. */
+static void unmap_unused(void *address, size_t size) {
+    linux_call(SYS_munmap, (uintptr_t)address, size, 0, 0, 0);
 }
 
 static char *map_anywhere(size_t size, int protection) {
@@ -32,7 +52,7 @@ static char *map_aligned(size_t size, size_t alignment) {
     char *start = map_anywhere(size, READ_WRITE);
     if (start == NULL || (uintptr_t)start % alignment == 0)
         return start;
-    os_unmap(start, size);
+    unmap_unused(start, size);
     const size_t spare = alignment - os_page_size();
     start = size > SIZE_MAX - spare ? NULL : map_anywhere(size + spare, PROT_NONE);
     if (start == NULL)
@@ -40,12 +60,12 @@ static char *map_aligned(size_t size, size_t alignment) {
     const size_t after = (uintptr_t)(start + spare) % alignment;
     const size_t before = spare - after;
     if (before != 0)
-        os_unmap(start, before);
+        unmap_unused(start, before);
     if (after != 0)
-        os_unmap(start + before + size, after);
+        unmap_unused(start + before + size, after);
     if (make_accessible(start + before, size))
         return start + before;
-    os_unmap(start + before, size);
+    unmap_unused(start + before, size);
     return NULL;
 }
 
@@ -101,8 +121,7 @@ enum os_purged os_purge(void *address, size_t size) {
     volatile char *const probe = address;
     if (known == UNKNOWN)
         *probe = 1;
-    os_count(OS_CALL_PURGE);
-    if (advise(address, size, MADV_DONTNEED) != 0)
+    if (!drop_pages(address, size))
         return OS_PURGE_KEPT;
     if (known == UNKNOWN) {
         known = *probe == 0 ? ZEROES : KEEPS;
@@ -117,13 +136,13 @@ bool os_zero(void *address, size_t size) {
 }
 
 void os_discard(void *address, size_t size) {
-    os_count(OS_CALL_PURGE);
-    advise(address, size, MADV_DONTNEED);
+    (void)drop_pages(address, size);
 }
 
 bool os_unreserve(void *address, size_t size) {
     os_count(OS_CALL_UNMAP);
-    return linux_call(SYS_munmap, (uintptr_t)address, size, 0, 0, 0) == 0;
+    HEARD(const int result, munmap(address, size));
+    return result == 0;
 }
 
 void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
@@ -139,12 +158,11 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     os_count(OS_CALL_MAP);
-    const long result = linux_call(SYS_mremap, (uintptr_t)address, old_size, new_size,
-                                   may_move ? MREMAP_MAYMOVE : 0, 0);
-    if (result < 0)
+    HEARD(void *const result, mremap(address, old_size, new_size, may_move ? MREMAP_MAYMOVE : 0));
+    if (result == MAP_FAILED)
         return NULL;
-    checker_note_mapping((void *)result, new_size);
-    return (void *)result;
+    checker_note_mapping(result, new_size);
+    return result;
 }
 
 /* munmap fails if it would split a mapping when the process has too many. The memory still goes. */

@@ -18,10 +18,11 @@ void os_on_fork_child(void (*hook)(void)) {
     pthread_atfork(NULL, NULL, hook);
 }
 
-uint64_t os_microseconds(void) {
+/* The fine clock needs the time-stamp counter or a system call, and a sandbox may forbid both. */
+uint64_t os_read_clock(void) {
     const int saved = errno;
     struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     errno = saved;
     return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
 }

@@ -72,7 +72,7 @@ void os_before_fork(void (*hook)(void)) {
 KERNEL32 int QueryPerformanceCounter(int64_t *ticks);
 KERNEL32 int QueryPerformanceFrequency(int64_t *ticks_per_second);
 
-uint64_t os_microseconds(void) {
+uint64_t os_read_clock(void) {
     int64_t ticks = 0;
     int64_t per_second = 1;
     (void)QueryPerformanceCounter(&ticks);
