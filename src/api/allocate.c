@@ -43,10 +43,16 @@ NOINLINE void *heap_allocate_slowly(size_t size) {
     return any_mode_is_on() ? allocate_in_mode(size) : allocate_by_refill(size);
 }
 
+/* A page that another allocator has used is not searched for inside Shale's mappings. */
+bool heap_disowns(const void *block) {
+    return neighbour_used_page_of(block) ? !is_in_reservation(block) && large_size(block) == 0
+                                         : !heap_owns(block);
+}
+
 static NOINLINE bool is_neighbours_block(const void *block) {
     heap_start();
     const bool strict = mode_is_on(MODE_HARDEN) && neighbours_role() != ROLE_ASIDE;
-    return !strict && !heap_owns(block) && neighbour_may_own(block);
+    return !strict && heap_disowns(block) && neighbour_may_own(block);
 }
 
 /* Whether the pointer goes to the allocator behind Shale. Any other that is not a block of Shale's

@@ -43,4 +43,7 @@ INTERNAL size_t heap_good_size(size_t size);
 INTERNAL bool heap_owns(const void *address);
 INTERNAL size_t heap_trim(void);
 
+/* The opposite of heap_owns, and quick for a block of the allocator behind Shale. */
+INTERNAL bool heap_disowns(const void *block);
+
 #endif

@@ -54,7 +54,6 @@ struct cache {
     struct link link;
     _Atomic uint64_t term;
     struct os_life life;
-    counter owner_number;
 };
 
 /* A cache whose bins have no capacity, so that every fast path fails. Nobody writes to it. */

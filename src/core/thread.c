@@ -3,9 +3,8 @@
  * threads probe for dead owners, and whoever advances the term drains the cache. That swap cannot
  * hit a later owner, whose term differs. The OS orders a thread's last writes before its death.
  *
- * Owners are numbered as they begin. In the child of a fork, those numbered before the fork began
- * are lost, but for the one that forked, which takes a new number. Going by numbers spares any
- * thread that an earlier fork handler has started in the child. */
+ * In the child of a fork, the other threads' terms never end, since their caches may be half
+ * updated. */
 #include "core/thread.h"
 
 #include "base/options.h"
@@ -16,23 +15,7 @@
 
 #define PROBES_PER_NEW_CACHE 4
 
-static struct {
-    counter latest;
-    counter before_fork;
-    _Atomic size_t last_lost; /* Stored with release, after the survivor has its new number. */
-} owner_numbers;
-
 static _Atomic(void (*)(void)) after_thread_end;
-
-static void become_owner(struct cache *cache) {
-    os_life_begin(&cache->life);
-    counter_set(&cache->owner_number, counter_add(&owner_numbers.latest, 1));
-}
-
-static bool owner_is_lost(struct cache *cache) {
-    const size_t last = atomic_load_explicit(&owner_numbers.last_lost, memory_order_acquire);
-    return counter_get(&cache->owner_number) <= last;
-}
 
 /* The thread's record is NULL until it has a cache, and empty_cache once it has ended. */
 static struct cache *present_cache(void) {
@@ -85,7 +68,7 @@ static NOINLINE struct cache *begin_thread(void) {
     if (cache == NULL)
         return &empty_cache;
     cache_begin(cache);
-    become_owner(cache);
+    os_life_begin(&cache->life);
     atomic_fetch_add_explicit(&cache->term, 1, memory_order_release);
     os_set_thread_record(cache);
     if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE) &&
@@ -110,24 +93,17 @@ void thread_drain_caches(void) {
             adopt_if_dead(pool_at(&cache_pool, index));
 }
 
-static void number_before_fork(void) {
-    counter_set(&owner_numbers.before_fork, counter_get(&owner_numbers.latest));
-}
-
 static void survive_fork(void) {
     struct cache *const own = present_cache();
     cache_forget_other_grants(own);
     backing_forget_work_under_way();
     if (own != &empty_cache) {
         os_life_end(&own->life); /* It may have begun in an earlier handler. */
-        become_owner(own);
+        os_life_begin(&own->life);
     }
-    atomic_store_explicit(&owner_numbers.last_lost, counter_get(&owner_numbers.before_fork),
-                          memory_order_release);
 }
 
 void thread_watch_forks(void) {
-    os_before_fork(number_before_fork);
     os_on_fork_child(survive_fork);
 }
 
@@ -139,7 +115,7 @@ bool thread_any_alive(void) {
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
         struct cache *const cache = pool_at(&cache_pool, index);
         adopt_if_dead(cache);
-        if (cache_is_owned(cache) && cache != present_cache() && !owner_is_lost(cache))
+        if (cache_is_owned(cache) && cache != present_cache() && os_life_is_present(&cache->life))
             return true;
     }
     return false;

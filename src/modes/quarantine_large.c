@@ -37,7 +37,6 @@ enum watch {
 
 static struct {
     counter cursor;
-    counter bytes;
     counter poison_spent_until;
     counter fence_spent_until;
     counter purge_spent_until;
@@ -142,11 +141,9 @@ static bool release_large(char *block, size_t capacity, enum watch watch) {
 }
 
 static bool release_from_ring(uintptr_t content) {
-    if (content == 0)
-        return false;
-    const size_t capacity = large_size(block_in_slot(content));
-    counter_subtract(&large_ring.bytes, capacity);
-    return release_large(block_in_slot(content), capacity, (enum watch)(content >> NOTE_SHIFT));
+    char *const block = block_in_slot(content);
+    return block != NULL &&
+           release_large(block, large_size(block), (enum watch)(content >> NOTE_SHIFT));
 }
 
 static bool retry_refused(size_t index) {
@@ -185,6 +182,17 @@ static bool raise_fence(char *block, struct layout layout) {
     return false;
 }
 
+/* Summed afresh, as a count beside the slots would stay wrong if a fork fell between the two. */
+static size_t waiting_bytes(void) {
+    size_t bytes = 0;
+    for (size_t index = 0; index < LARGE_SLOTS; index++) {
+        const uintptr_t content =
+            atomic_load_explicit(&large_ring.slots[index], memory_order_relaxed);
+        bytes += content != 0 ? large_size(block_in_slot(content)) : 0;
+    }
+    return bytes;
+}
+
 /* Does all but the poisoning. A checker needs no fence. */
 static enum watch begin_watch(char *block, size_t capacity) {
     if (capacity <= POISON_MAX)
@@ -192,8 +200,7 @@ static enum watch begin_watch(char *block, size_t capacity) {
                                                                                   : WATCH_ENDS;
     const struct layout pages = layout_of(block, capacity, WATCH_FENCED);
     if (capacity > GRANULE && rate_allows(&large_ring.purge_spent_until, capacity, PURGE_RATE))
-        purge_waiting(block + pages.gap, pages.gap_end - pages.gap,
-                      counter_get(&large_ring.bytes) + capacity);
+        purge_waiting(block + pages.gap, pages.gap_end - pages.gap, waiting_bytes() + capacity);
     return !mode_is_on(MODE_CHECKER) &&
                    rate_allows(&large_ring.fence_spent_until, capacity, FENCE_RATE) &&
                    raise_fence(block, pages)
@@ -215,10 +222,8 @@ void quarantine_large(char *block, size_t capacity) {
     checker_forbid(block, capacity);
 
     retry_refused(position);
-    counter_add(&large_ring.bytes, capacity);
     release_from_ring(exchange_slot(&large_ring.slots[position % LARGE_SLOTS], block, watch));
-    for (size_t age = 1; age < LARGE_SLOTS && counter_get(&large_ring.bytes) > LARGE_BYTES_MAX;
-         age++)
+    for (size_t age = 1; age < LARGE_SLOTS && waiting_bytes() > LARGE_BYTES_MAX; age++)
         release_from_ring(vacate_slot(&large_ring.slots[(position + age) % LARGE_SLOTS]));
 }
 
@@ -235,6 +240,16 @@ static bool make_room_and_retry(void) {
         any |= retry_refused(index);
     }
     return any;
+}
+
+/* A block that a lost thread had in hand will never reach a slot or leave one. */
+void quarantine_recount_fences(void) {
+    size_t fences = 0;
+    for (size_t index = 0; index < LARGE_SLOTS; index++)
+        fences += atomic_load(&large_ring.slots[index]) >> NOTE_SHIFT == WATCH_FENCED;
+    for (size_t index = 0; index < FENCES_MAX; index++)
+        fences += atomic_load(&large_ring.refused[index]) != 0;
+    counter_set(&large_ring.fences, fences);
 }
 
 bool quarantine_empty_large(void) {

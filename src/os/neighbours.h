@@ -23,6 +23,11 @@ static inline bool neighbour_exists(void) {
     return true;
 }
 
+static inline bool neighbour_used_page_of(const void *block) {
+    (void)block;
+    return false;
+}
+
 static inline bool neighbour_may_own(const void *block) {
     (void)block;
     return false;

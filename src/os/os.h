@@ -18,11 +18,15 @@
  * hook is the same in every call. May allocate. */
 INTERNAL void os_thread_on_exit(void (*hook)(void *), void *argument);
 
-/* A name for the calling thread, never 0. This and the next serve os/thread_life.h. */
+/* A name for the calling thread, never 0. This and the next two serve os/thread_life.h. */
 INTERNAL uint64_t os_thread_identity(void);
 
 /* True only if that thread ran to its end in this very process: not for one lost in a fork. */
 INTERNAL bool os_thread_has_ended(uint64_t identity);
+
+/* False if no other thread of this process has the id, which is the low half of an identity. True
+ * where there is no fork to lose a thread. */
+INTERNAL bool os_thread_is_present(uint32_t id);
 
 /* Where the thread ran a moment ago. */
 INTERNAL unsigned os_current_cpu(void);
@@ -45,9 +49,7 @@ INTERNAL bool os_is_locking_code(uintptr_t return_address);
 
 /* ---- The process. */
 
-/* Call `hook` before each fork, or in the child after it, where there is such a thing. They may
- * allocate and lock. */
-INTERNAL void os_before_fork(void (*hook)(void));
+/* Calls `hook` in the child of each fork, where there is such a thing. May allocate and lock. */
 INTERNAL void os_on_fork_child(void (*hook)(void));
 
 /* A clock that never runs backwards. It may tick as seldom as each 16 ms. */

@@ -17,6 +17,10 @@ static inline void os_life_end(struct os_life *life);
  * thread did. While another thread is in one of the calls above, it may be either. */
 static inline bool os_life_is_over(struct os_life *life);
 
+/* For another thread's. False if that thread was lost in a fork. This asks the kernel, since
+ * nothing in memory tells a thread that began just before a fork from one that began just after. */
+static inline bool os_life_is_present(struct os_life *life);
+
 #if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
 
 /* The thread holds a robust mutex, which the kernel marks when its holder dies. Nobody else ever
@@ -25,6 +29,7 @@ static inline bool os_life_is_over(struct os_life *life);
 #include <pthread.h>
 
 #define LINUX_FUTEX_OWNER_DIED 0x40000000
+#define LINUX_FUTEX_OWNER 0x3fffffff
 
 struct os_life {
     pthread_mutex_t mutex;
@@ -51,6 +56,11 @@ static inline bool os_life_is_over(struct os_life *life) {
     return __atomic_load_n(&life->mutex.__data.__lock, __ATOMIC_ACQUIRE) & LINUX_FUTEX_OWNER_DIED;
 }
 
+static inline bool os_life_is_present(struct os_life *life) {
+    const int word = __atomic_load_n(&life->mutex.__data.__lock, __ATOMIC_RELAXED);
+    return os_thread_is_present((uint32_t)word & LINUX_FUTEX_OWNER);
+}
+
 #else
 
 struct os_life {
@@ -67,6 +77,11 @@ static inline void os_life_end(struct os_life *life) {
 
 static inline bool os_life_is_over(struct os_life *life) {
     return os_thread_has_ended(atomic_load_explicit(&life->identity, memory_order_relaxed));
+}
+
+static inline bool os_life_is_present(struct os_life *life) {
+    return os_thread_is_present(
+        (uint32_t)atomic_load_explicit(&life->identity, memory_order_relaxed));
 }
 
 #endif

@@ -1,5 +1,6 @@
 /* Shale beside the other allocators of a process. */
 #include "dropin.h"
+#include "filter.h"
 
 #include <gnu/lib-names.h>
 
@@ -69,25 +70,75 @@ TEST(a_foreign_block_goes_to_the_allocator_behind) {
         play("pass_to_jemalloc", "LD_PRELOAD=" SHALE_LIBRARY " libjemalloc.so.2"));
 }
 
+/* Neither allocator makes a system call of its own to reuse a block. */
+static void cycle_without_the_kernel(void *(*allocate)(size_t)) {
+    void *blocks[500];
+    for (int round = 0; round < 20; round++) {
+        const int allowed[] = {SYS_exit_group, SYS_write};
+        if (round == 10)
+            filter_calls(allowed, COUNT_OF(allowed), SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            REQUIRE((blocks[i] = allocate(64)) != NULL);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            REQUIRE(malloc_usable_size(blocks[i]) >= 64);
+            free(realloc(blocks[i], 60));
+        }
+    }
+    _exit(0);
+}
+
+static void cycle_blocks_of_the_next(void) {
+    prove_allocator();
+    void *jemalloc = dlopen("libjemalloc.so.2", RTLD_NOW | RTLD_NOLOAD);
+    void *home = jemalloc != NULL ? jemalloc : open_library(LIBC_SO, RTLD_NOW);
+    void *(*allocate)(size_t) = FUNCTION(home, malloc);
+    REQUIRE(!owned_by_shale(allocate(64)));
+    cycle_without_the_kernel(allocate);
+}
+
+TEST(passing_a_block_on_takes_no_system_call) {
+    assert_passed_unless_hardened(play("cycle_blocks_of_the_next", NULL));
+    assert_passed_unless_hardened(
+        play("cycle_blocks_of_the_next", "LD_PRELOAD=" SHALE_LIBRARY " libjemalloc.so.2"));
+}
+
 static void free_pointer(const void *pointer) {
     free((void *)pointer);
+}
+
+static void require_stopped(const void *pointer) {
+    const struct outcome outcome = run_forked(free_pointer, pointer);
+    REQUIRE(outcome.status == 128 + SIGABRT && strncmp(outcome.errors, "shale: ", 7) == 0);
 }
 
 static void free_wild_pointers(void) {
     static _Alignas(16) size_t in_data[8] = {0, 49};
     _Alignas(16) size_t on_stack[8] = {0, 49}; /* As the header of one of glibc's blocks. */
+    size_t *in_mapping = calloc(1, 40 * MIB);
+    in_mapping[1] = 49;
     char *foreign = from_libc(100);
     char *unmapped = mmap(NULL, MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(munmap(unmapped, MIB) == 0);
-    const void *pointers[] = {in_data + 2, on_stack + 2, foreign + 1, unmapped + 4096, (void *)16};
-    for (size_t i = 0; i < COUNT_OF(pointers); i++) {
-        const struct outcome outcome = run_forked(free_pointer, pointers[i]);
-        REQUIRE(outcome.status == 128 + SIGABRT && strncmp(outcome.errors, "shale: ", 7) == 0);
-    }
+    const void *pointers[] = {in_data + 2, on_stack + 2,    in_mapping + 2,
+                              foreign + 1, unmapped + 4096, (void *)16};
+    for (size_t i = 0; i < COUNT_OF(pointers); i++)
+        require_stopped(pointers[i]);
+}
+
+/* The small block's page stays in use. The large one's goes with it. */
+static void free_wild_pointers_after_foreign_blocks(void) {
+    char *small = memset(from_libc(100), 0, 100);
+    char *large = from_libc(MIB);
+    REQUIRE(malloc_usable_size(small) >= 100);
+    free(large);
+    require_stopped(large); /* NOLINT(clang-analyzer-unix.Malloc) */
+    require_stopped(small + 32);
+    free_wild_pointers();
 }
 
 TEST(a_wild_pointer_is_not_passed_on) {
     assert_success(play("free_wild_pointers", NULL));
+    assert_passed_unless_hardened(play("free_wild_pointers_after_foreign_blocks", NULL));
     assert_success(play("free_wild_pointers", "LD_PRELOAD=" SHALE_LIBRARY " libjemalloc.so.2"));
 }
 
@@ -184,7 +235,9 @@ int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(pass_to_libc),
                                    SCENE(pass_to_own_heap),
                                    SCENE(pass_to_jemalloc),
+                                   SCENE(cycle_blocks_of_the_next),
                                    SCENE(free_wild_pointers),
+                                   SCENE(free_wild_pointers_after_foreign_blocks),
                                    SCENE(work_without_shale),
                                    SCENE(work_under_a_tracer),
                                    SCENE(open_linked_plugin_first),
@@ -193,6 +246,7 @@ int main(int argc, char **argv) {
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_foreign_block_goes_to_the_allocator_behind),
+        cmocka_unit_test(passing_a_block_on_takes_no_system_call),
         cmocka_unit_test(a_wild_pointer_is_not_passed_on),
         cmocka_unit_test(shale_disable_hands_every_call_back),
         cmocka_unit_test(a_tracer_in_front_sees_every_call_and_reaches_shale),

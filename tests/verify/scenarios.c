@@ -43,13 +43,13 @@ const struct scenario scenarios[] = {
 
 const char *const unexplored_functions[] = {
     /* A fork. */
-    "cache_forget_other_grants", "number_before_fork", "backing_forget_work_under_way",
+    "cache_forget_other_grants", "backing_forget_work_under_way",
     "survive_fork", "thread_watch_forks",
     /* Reports of misuse. */
     "cache_report_twice", "freed_size_at", "large_report_bad_pointer", "live_size_around",
     "mapping_freed_size", "report_bad_batch", "slab_block_number",
     /* The background thread. */
-    "owner_is_lost", "thread_after_each_end", "thread_any_alive",
+    "thread_after_each_end", "thread_any_alive",
     /* The hardened mode, which has runs of its own. */
     "purge_waiting",
     NULL};

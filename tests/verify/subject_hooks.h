@@ -101,6 +101,10 @@ static inline bool os_life_is_over(struct os_life *life) {
     return BETWEEN_POINTS(scheduler_has_ended(thread));
 }
 
+static inline bool os_life_is_present(struct os_life *life) {
+    return !os_life_is_over(life);
+}
+
 #undef errno
 #define errno (*scheduler_errno())
 

@@ -40,6 +40,11 @@ bool os_thread_has_ended(uint64_t identity) {
            linux_call(SYS_tgkill, identity >> 32, (uint32_t)identity, 0, 0, 0) == -ESRCH;
 }
 
+bool os_thread_is_present(uint32_t id) {
+    const uint64_t own = os_thread_identity();
+    return id != (uint32_t)own && linux_call(SYS_tgkill, own >> 32, id, 0, 0, 0) != -ESRCH;
+}
+
 /* On Arm, libc needs a system call for the answer unless it has registered for restartable
  * sequences. Without them each thread gets a fixed number. */
 unsigned os_current_cpu(void) {

@@ -65,8 +65,9 @@ bool os_thread_has_ended(uint64_t identity) {
     return ended;
 }
 
-void os_before_fork(void (*hook)(void)) {
-    (void)hook;
+bool os_thread_is_present(uint32_t id) {
+    (void)id;
+    return true;
 }
 
 KERNEL32 int QueryPerformanceCounter(int64_t *ticks);
