@@ -14,14 +14,19 @@
 INTERNAL uint32_t msize_forget(void *block);
 INTERNAL void msize_restore(void *block, uint32_t record);
 
-/* Records the size or else clears the slack. */
-INTERNAL void msize_settle(void *block, size_t size);
+/* Comes after a block is allocated or resized. Records the size or, if there is no room for that,
+ * clears the slack. Returns the block, which may be NULL. */
+INTERNAL void *msize_settle(void *block, size_t size);
 
 #else
 
 #define msize_forget(block) ((void)(block), (uint32_t)0)
 #define msize_restore(block, record) ((void)(block), (void)(record))
-#define msize_settle(block, size) ((void)(block), (void)(size))
+
+static inline void *msize_settle(void *block, size_t size) {
+    (void)size;
+    return block;
+}
 
 #endif
 

@@ -63,7 +63,7 @@ const char *shale_version(void) {
 }
 
 void *shale_malloc(size_t size) {
-    return heap_allocate(size);
+    return msize_settle(heap_allocate(size), size);
 }
 
 void *shale_calloc(size_t count, size_t size) {
@@ -100,7 +100,7 @@ void shale_free(void *block) {
 }
 
 void *shale_aligned_alloc(size_t alignment, size_t size) {
-    return is_power_of_two(alignment) ? heap_allocate_aligned(alignment, size)
+    return is_power_of_two(alignment) ? msize_settle(heap_allocate_aligned(alignment, size), size)
                                       : fail_with(OS_EINVAL);
 }
 
@@ -130,7 +130,7 @@ int shale_posix_memalign(void **result, size_t alignment, size_t size) {
     void *const block = heap_allocate_aligned(alignment, size);
     if (block == NULL)
         return OS_ENOMEM;
-    *result = block;
+    *result = msize_settle(block, size);
     return 0;
 }
 

@@ -22,6 +22,11 @@ TEST(the_crt_follows_the_new_size) {
         check_recalloc(shale_aligned_realloc(malloc(size), 32, good), good);
         shale_free(malloc(size));
         check_recalloc(shale_malloc(good), good);
+        free(malloc(good - 8));
+        block = shale_malloc(good);
+        assert_int_equal(_msize(block), good);
+        free(block);
+        check_recalloc(shale_malloc(size), size);
         block = malloc(size);
         assert_non_null(block);
         memset(block, 1, size);

@@ -1,26 +1,22 @@
-/* malloc, calloc, realloc and free, as the Universal CRT defines them. A block that is not Shale's
- * was made before the override began, or with it off, and goes to the system heap. */
+/* malloc, calloc, realloc, _expand and free, as the Universal CRT defines them. A block that is not
+ * Shale's was made before the override began, or with it off, and goes to the system heap. */
 #include "override/windows/crt.h"
 
 #include "api/allocate.h"
 #include "base/options.h"
 #include "modes/mode.h"
+#include "os/guard.h"
 
 /* Whether new blocks are Shale's. Set at most once, before the code that reads it can run. */
 static bool crt_overridden;
 
-/* Whether this module's realloc may leave a small block's slack as it is: see size.h. Never under a
- * mode. Set likewise. */
-static bool crt_slack_is_unseen;
-
-bool crt_start(void *module) {
+bool crt_start(void) {
     heap_start();
     if (option(OPTION_DISABLE))
         return false;
+    trailer_secret = os_random();
     crt_overridden = crt_take_over();
-    if (crt_overridden) {
-        crt_slack_is_unseen = !any_mode_is_on() && !crt_may_call_recalloc(module);
-    } else {
+    if (!crt_overridden) {
         counter_set(&option_values[OPTION_DISABLE], 1);
         static const char line[] = "shale: cannot redirect the CRT's heap, so it stays in use\n";
         os_write_error(line, sizeof line - 1);
@@ -30,9 +26,10 @@ bool crt_start(void *module) {
 
 #ifndef SHALE_DLL
 static void crt_event(void *module, windows_dword reason, void *reserved) {
+    (void)module;
     (void)reserved;
     if (reason == WINDOWS_PROCESS_ATTACH)
-        (void)crt_start(module);
+        (void)crt_start();
 }
 
 /* Early, so that it precedes the constructors of C++ thread-locals (.CRT$XLC). */
@@ -44,10 +41,17 @@ WINDOWS_TLS_CALLBACK(shale_override_callback, ".CRT$XLB", crt_event);
  * much, of which at most half is wasted. A mode sees the size that was asked for. */
 #define CRT_COARSE_BYTES (256 * KIB)
 
+static size_t crt_size_to_hold(size_t size) {
+    return larger(any_mode_is_on() ? size : size_with_trailer(size), 1);
+}
+
 static size_t crt_size_to_take(size_t size) {
     static counter taken;
+    if (any_mode_is_on())
+        return size;
+    size = size_with_trailer(size);
     if (LIKELY(counter_get(&taken) >= CRT_COARSE_BYTES) || size <= MIN_ALIGNMENT ||
-        size > SMALL_MAX || any_mode_is_on())
+        size > SMALL_MAX)
         return size;
     const size_t coarse = (size_t)2 << highest_bit(size - 1);
     counter_add(&taken, coarse);
@@ -55,50 +59,31 @@ static size_t crt_size_to_take(size_t size) {
 }
 
 /* No attempt is inlined into a loop: a new-handler may come back on another thread, as a fibre. */
-static NOINLINE void *crt_try_malloc(size_t size) {
-    const size_t taken = crt_size_to_take(size);
-    void *const block = taken == size ? heap_allocate_slowly(size) : heap_allocate(taken);
-    if (size > SMALL_MAX && block != NULL)
-        (void)msize_record(block, size);
-    return block;
-}
-
 NOINLINE void *crt_try_allocate(size_t size, bool zeroed) {
     const size_t taken = crt_size_to_take(size);
-    void *const block = zeroed ? heap_allocate_zeroed(1, taken) : heap_allocate(taken);
-    if (block != NULL && (!zeroed || size > SMALL_MAX))
-        msize_settle(block, size);
-    return block;
-}
-
-/* The commonest realloc is of a small block that still fits well. Class 0 has no size. */
-ALWAYS_INLINE bool crt_fits_well(size_t size, size_t size_class) {
-    return size <= class_size(size_class) && size > class_size(size_class) / 2;
+    return msize_settle(zeroed ? heap_allocate_zeroed(1, taken) : heap_allocate(taken), size);
 }
 
 NOINLINE void *crt_try_reallocate(void *block, size_t size) {
-    const size_t size_class = class_of_address(block);
-    if (crt_fits_well(size, size_class) && !any_mode_is_on()) {
-        memset((char *)block + size, 0, class_size(size_class) - size);
-        return block;
-    }
     const uint32_t record = msize_forget(block);
-    void *const resized = heap_reallocate(block, size);
-    if (resized != NULL)
-        msize_settle(resized, size);
+    void *const resized = heap_reallocate(block, crt_size_to_hold(size));
+    if (resized == NULL)
+        msize_restore(block, record);
+    return msize_settle(resized, size);
+}
+
+static bool crt_resize_in_place(void *block, size_t size, size_t held) {
+    const uint32_t record = msize_forget(block);
+    const bool resized = heap_resize_in_place(block, held);
+    if (resized)
+        (void)msize_settle(block, size);
     else
         msize_restore(block, record);
     return resized;
 }
 
 bool crt_try_resize_in_place(void *block, size_t size) {
-    const uint32_t record = msize_forget(block);
-    const bool resized = heap_resize_in_place(block, size);
-    if (resized)
-        msize_settle(block, size);
-    else
-        msize_restore(block, record);
-    return resized;
+    return crt_resize_in_place(block, size, crt_size_to_hold(size));
 }
 
 void crt_release(void *block) {
@@ -118,13 +103,13 @@ static NOINLINE void *crt_malloc_slowly(size_t size) {
         return crt_system_allocate(size, false);
     void *block;
     do {
-        block = crt_try_malloc(size);
+        block = crt_try_allocate(size, false);
     } while (block == NULL && crt_should_retry(size));
     return block;
 }
 
 void *malloc(size_t size) {
-    void *const block = cache_pop(fast_cache_get(), size);
+    void *const block = crt_pop(size);
     return LIKELY(block != NULL) ? block : crt_malloc_slowly(size);
 }
 
@@ -167,17 +152,47 @@ static NOINLINE void *crt_realloc_slowly(void *block, size_t size) {
     return resized;
 }
 
-static NOINLINE void *crt_move_small_block(void *block, size_t size) {
-    void *const moved = heap_reallocate(block, size);
-    return LIKELY(moved != NULL) ? moved : crt_realloc_slowly(block, size);
+/* The commonest realloc is of a small block that still fits well and keeps its trailer. Class 0 has
+ * no size. */
+void *realloc(void *block, size_t size) {
+    const size_t capacity = class_size(class_of_address(block));
+    if (size < capacity && capacity - size >= TRAILER_SIZE && size > capacity / 2 &&
+        !any_mode_is_on())
+        return with_trailer(block, capacity, size);
+    return crt_realloc_slowly(block, size);
 }
 
-void *realloc(void *block, size_t size) {
-    const size_t size_class = class_of_address(block);
-    if (UNLIKELY(!crt_slack_is_unseen))
-        return crt_realloc_slowly(block, size);
-    if (LIKELY(crt_fits_well(size, size_class)))
+bool crt_parameter_is_valid(bool valid) {
+    if (!valid) {
+        os_set_errno(OS_EINVAL);
+        _invalid_parameter_noinfo();
+    }
+    return valid;
+}
+
+/* The low-fragmentation heap cannot shrink its blocks, and the CRT calls that a success. */
+#define CRT_LOW_FRAGMENTATION_MAX (16 * KIB)
+
+static bool crt_system_expand(void *block, size_t size) {
+    const size_t old_size = HeapSize(GetProcessHeap(), 0, block);
+    return HeapReAlloc(GetProcessHeap(), WINDOWS_HEAP_REALLOC_IN_PLACE_ONLY, block, size) != NULL ||
+           (size <= old_size && old_size <= CRT_LOW_FRAGMENTATION_MAX);
+}
+
+/* Shrinking always succeeds. If it leaves no room for a trailer, the block keeps its _msize, as the
+ * CRT's small blocks do, and its end is cleared. */
+static bool crt_expand(void *block, size_t size) {
+    return crt_try_resize_in_place(block, size) ||
+           (size <= msize_of(block) && crt_resize_in_place(block, size, size));
+}
+
+void *_expand(void *block, size_t size) {
+    if (!crt_parameter_is_valid(block != NULL))
+        return NULL;
+    const size_t wanted = larger(size, 1);
+    if (size <= CRT_LARGEST_REQUEST &&
+        (crt_owns(block) ? crt_expand(block, wanted) : crt_system_expand(block, wanted)))
         return block;
-    return size_class != 0 && size - 1 < SMALL_MAX ? crt_move_small_block(block, size)
-                                                   : crt_realloc_slowly(block, size);
+    os_set_errno(OS_ENOMEM);
+    return NULL;
 }

@@ -10,8 +10,6 @@ void *_malloc_base(size_t size);
 void *_calloc_base(size_t count, size_t size);
 void *_realloc_base(void *block, size_t size);
 void _free_base(void *block);
-void *_aligned_offset_realloc(void *block, size_t size, size_t alignment, size_t offset);
-size_t _aligned_msize(void *block, size_t alignment, size_t offset);
 
 #ifndef _MSC_VER
 /* In a link against msvcrt.dll this is undefined, and the linker quotes the section's name. */
@@ -72,8 +70,8 @@ static void *hook_reallocate(void *heap, windows_dword flags, void *block, size_
     const size_t kept = (flags & WINDOWS_HEAP_ZERO_MEMORY) != 0 ? msize_of(block) : size;
     char *resized = NULL;
     if ((flags & WINDOWS_HEAP_REALLOC_IN_PLACE_ONLY) == 0)
-        resized = crt_try_reallocate(block, size != 0 ? size : 1);
-    else if (crt_try_resize_in_place(block, size != 0 ? size : 1))
+        resized = crt_try_reallocate(block, size);
+    else if (crt_try_resize_in_place(block, size))
         resized = block;
     else /* _expand takes its errno from this. */
         SetLastError(WINDOWS_ERROR_NOT_ENOUGH_MEMORY);
@@ -87,21 +85,12 @@ static int hook_validate(void *heap, windows_dword flags, const void *block) {
            ((heap_validate_function *)hook_originals[HOOK_VALIDATE])(heap, flags, block);
 }
 
-/* Up to this size the classes are MIN_ALIGNMENT apart, so one store covers the slack. */
-#define FINELY_CLASSED_MAX 256
-
-/* The slack is cleared whatever the flags, since _recalloc of NULL comes here as a plain request.
- */
 static void *hook_allocate(void *heap, windows_dword flags, size_t size) {
     if (heap != crt_heap)
         return ((heap_allocate_function *)hook_originals[HOOK_ALLOCATE])(heap, flags, size);
     const bool zeroed = (flags & WINDOWS_HEAP_ZERO_MEMORY) != 0;
-    char *const block =
-        zeroed || size - 1 >= FINELY_CLASSED_MAX ? NULL : cache_pop(fast_cache_get(), size);
-    if (block == NULL)
-        return crt_try_allocate(size, zeroed);
-    memset(block + round_down(size - 1, MIN_ALIGNMENT), 0, MIN_ALIGNMENT);
-    return block;
+    void *const block = zeroed ? NULL : crt_pop(size);
+    return LIKELY(block != NULL) ? block : crt_try_allocate(size, zeroed);
 }
 
 static const struct {
@@ -129,37 +118,10 @@ bool crt_take_over(void) {
     return true;
 }
 
-bool crt_may_call_recalloc(void *module) {
-    return import_find(module, "_recalloc") != NULL;
-}
-
-/* The CRT's own would count as old data some of its padding, which lies below the slack. */
-void *_aligned_offset_recalloc(void *block, size_t count, size_t size, size_t alignment,
-                               size_t offset) {
-    const size_t total = saturating_product(count, size);
-    if (total > CRT_LARGEST_REQUEST) {
-        os_set_errno(OS_ENOMEM);
-        return NULL;
-    }
-    const size_t old_size = block != NULL ? _aligned_msize(block, alignment, offset) : 0;
-    char *const resized = _aligned_offset_realloc(block, total, alignment, offset);
-    if (resized != NULL) {
-        const size_t kept = old_size < total ? old_size : total;
-        memset(resized + kept, 0, _aligned_msize(resized, alignment, offset) - kept);
-    }
-    return resized;
-}
-
-void *_aligned_recalloc(void *block, size_t count, size_t size, size_t alignment) {
-    return _aligned_offset_recalloc(block, count, size, alignment, 0);
-}
-
 void crt_protect_module(void *module) {
     for (size_t hook = 0; hook < HOOK_ALLOCATE; hook++)
         (void)import_redirect(module, hooks[hook].name, hooks[hook].replacement, NULL);
-    (void)import_redirect(module, "_aligned_recalloc", (import_function)_aligned_recalloc, NULL);
-    (void)import_redirect(module, "_aligned_offset_recalloc",
-                          (import_function)_aligned_offset_recalloc, NULL);
+    (void)import_redirect(module, "_expand", (import_function)_expand, NULL);
 }
 
 void crt_serve_module(void *module) {
@@ -172,6 +134,4 @@ void *(*const __imp_malloc)(size_t) = malloc;
 void *(*const __imp_calloc)(size_t, size_t) = calloc;
 void *(*const __imp_realloc)(void *, size_t) = realloc;
 void (*const __imp_free)(void *) = free;
-void *(*const __imp__aligned_recalloc)(void *, size_t, size_t, size_t) = _aligned_recalloc;
-void *(*const __imp__aligned_offset_recalloc)(void *, size_t, size_t, size_t,
-                                              size_t) = _aligned_offset_recalloc;
+void *(*const __imp__expand)(void *, size_t) = _expand;

@@ -7,7 +7,7 @@
 
 /* Lets the module free, resize and measure Shale's blocks through HeapFree and its kin, as it could
  * the CRT's. A static CRT does so with any block that it is given. Also gives it the
- * _aligned_recalloc that is right for them. */
+ * _expand that can always shrink them. */
 INTERNAL void crt_protect_module(void *module);
 
 /* Gives the module Shale's blocks when it asks the process heap for one. Every module that may

@@ -29,7 +29,7 @@ static void dll_serve_static_crt(void *module) {
 }
 
 /* In a program that it cannot serve, the DLL stays only to follow the children. */
-static void dll_start_injected(const struct injection *injection, void *self) {
+static void dll_start_injected(const struct injection *injection) {
     if (!children_follow(injection))
         dll_warn(injection, "cannot be followed", "", "the processes that it starts lack Shale");
     const char *name = "";
@@ -46,7 +46,7 @@ static void dll_start_injected(const struct injection *injection, void *self) {
     if (runtime != RUNTIME_UNIVERSAL && !in_part) {
         counter_set(&option_values[OPTION_STATS], STATS_OFF);
         counter_set(&option_values[OPTION_BACKGROUND_PURGE], 0);
-    } else if (crt_start(self)) {
+    } else if (crt_start()) {
         modules_watch(crt_protect_module);
         if (in_part)
             (void)modules_imported(dll_serve_static_crt);
@@ -54,14 +54,15 @@ static void dll_start_injected(const struct injection *injection, void *self) {
 }
 
 static void dll_event(void *module, windows_dword reason, void *reserved) {
+    (void)module;
     (void)reserved;
     if (reason != WINDOWS_PROCESS_ATTACH)
         return;
     heap_start();
     const struct injection *const injection = injection_receive();
     if (injection != NULL)
-        dll_start_injected(injection, module);
-    else if (crt_start(module))
+        dll_start_injected(injection);
+    else if (crt_start())
         modules_watch(crt_protect_module);
 }
 

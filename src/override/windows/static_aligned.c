@@ -1,6 +1,7 @@
 /* The eight _aligned_ functions of the static CRT. Its own would work on Shale's malloc, but they
- * derive a block's size from _msize, and _aligned_recalloc would then take padding for data. */
-#include "override/windows/static_crt.h"
+ * derive a block's size from _msize, which an _expand that shrinks by a few bytes may not change.
+ */
+#include "override/windows/crt.h"
 
 #include "base/arithmetic.h"
 

@@ -1,19 +1,10 @@
 /* The static CRT (/MT). With every name of a member of libucrt.lib defined, the linker leaves that
  * member out; with only some, it reports duplicates. The CRT itself calls the _base names. */
-#include "override/windows/static_crt.h"
+#include "override/windows/crt.h"
 
 #include "api/allocate.h"
 
-/* The CRT's own. */
-void _invalid_parameter_noinfo(void);
-
 bool crt_take_over(void) {
-    return true;
-}
-
-/* The static CRT's own code does. */
-bool crt_may_call_recalloc(void *module) {
-    (void)module;
     return true;
 }
 
@@ -41,34 +32,10 @@ void crt_system_free(void *block) {
     (void)HeapFree(GetProcessHeap(), 0, block);
 }
 
-bool crt_parameter_is_valid(bool valid) {
-    if (!valid) {
-        os_set_errno(OS_EINVAL);
-        _invalid_parameter_noinfo();
-    }
-    return valid;
-}
-
 size_t _msize(void *block) {
     if (!crt_parameter_is_valid(block != NULL))
         return SIZE_MAX;
     return heap_owns(block) ? msize_of(block) : HeapSize(GetProcessHeap(), 0, block);
-}
-
-static bool system_resize_in_place(void *block, size_t size) {
-    return HeapReAlloc(GetProcessHeap(), WINDOWS_HEAP_REALLOC_IN_PLACE_ONLY, block, size) != NULL ||
-           size <= _msize(block);
-}
-
-void *_expand(void *block, size_t size) {
-    if (!crt_parameter_is_valid(block != NULL))
-        return NULL;
-    const size_t wanted = size != 0 ? size : 1;
-    if (size <= CRT_LARGEST_REQUEST && (heap_owns(block) ? crt_try_resize_in_place(block, wanted)
-                                                         : system_resize_in_place(block, wanted)))
-        return block;
-    os_set_errno(OS_ENOMEM);
-    return NULL;
 }
 
 void *_recalloc(void *block, size_t count, size_t size) {

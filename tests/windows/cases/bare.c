@@ -26,7 +26,7 @@ static void print_heap_of(void *block) {
     const char *const word = owns != NULL && owns(block) ? "shale " : "system ";
     DWORD written = 0;
     WriteFile(GetStdHandle(STD_OUTPUT_HANDLE), word, (DWORD)lstrlenA(word), &written, NULL);
-    if (!HeapFree(GetProcessHeap(), 0, block))
+    if (HeapSize(GetProcessHeap(), 0, block) != 100 || !HeapFree(GetProcessHeap(), 0, block))
         ExitProcess(1);
 }
 

@@ -70,11 +70,11 @@ TEST(start_up_is_small) {
 TEST(only_the_first_small_blocks_are_coarse) {
     soil(512);
     char *const early = calloc(1, 260);
-    assert_true(_msize(early) == 512 && is_filled(early, 512, 0));
-    assert_int_equal(_msize(malloc(260)), 512);
+    assert_true(shale_usable_size(early) == 512 && is_filled(early, _msize(early), 0));
+    assert_int_equal(shale_usable_size(malloc(260)), 512);
     (void)fill(MIB);
-    assert_int_equal(_msize(malloc(260)), shale_good_size(260));
-    assert_int_equal(_msize(calloc(1, 260)), shale_good_size(260));
+    assert_int_equal(shale_usable_size(malloc(260)), shale_good_size(260));
+    assert_int_equal(shale_usable_size(calloc(1, 260)), shale_good_size(260));
 }
 
 TEST(commit_follows_use) {

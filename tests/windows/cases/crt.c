@@ -66,13 +66,57 @@ TEST(recalloc_exposes_no_stale_byte) {
     }
 }
 
-TEST(recalloc_of_a_malloc_block_clears_from_its_msize) {
-    for (size_t i = 0; i + 1 < COUNT_OF(sizes); i++) {
-        char *block = malloc(sizes[i]);
-        const size_t usable = _msize(block);
-        assert_in_range(usable, sizes[i], 2 * sizes[i] + 16);
-        free(recalloc_checked(memset(block, 1, usable), usable, 2 * usable));
+/* Every size up to 600, some on both sides of each multiple of 2 KiB, and 0 after 40 KiB. */
+static size_t next_size(size_t size) {
+    if (size < 600 || (size + 17) % 2048 < 34)
+        return size + 1;
+    return size < 40 * KIB ? (size / 2048 + 1) * 2048 - 17 : 0;
+}
+
+TEST(recalloc_clears_from_the_size_that_was_asked_for) {
+    for (size_t size = 1; size != 0; size = next_size(size)) {
+        soil(size);
+        char *block = memset(malloc(size), 1, size);
+        assert_int_equal(_msize(block), size);
+        block = recalloc_checked(block, size, size + 1);
+        assert_int_equal(_msize(block), size + 1);
+        block = recalloc_checked(block, size + 1, size + 40);
+        assert_non_null(block = realloc(opaque_pointer(block), size));
+        assert_int_equal(_msize(block), size);
+        free(recalloc_checked(block, size, 2 * size));
+        block = calloc(size, 1);
+        assert_true(_msize(block) == size && is_filled(block, size, 0));
+        free(block);
     }
+}
+
+TEST(a_block_does_not_inherit_the_size_of_the_one_before) {
+    for (size_t size = 32; size <= 32 * KIB; size *= 2) {
+        for (int round = 0; round < 100; round++) {
+            free(malloc(size - 8));
+            char *block = malloc(size);
+            assert_int_equal(_msize(block), size);
+            block[size - 1] = (char)round;
+            assert_int_equal(_msize(block), size);
+            block = realloc(realloc(block, size - 8), size);
+            assert_int_equal(_msize(block), size);
+            free(block);
+        }
+    }
+}
+
+TEST(expand_shrinks_by_any_amount) {
+    for (size_t size = 16; size <= 64 * KIB && on_shale(); size *= 2) {
+        for (size_t cut = 1; cut < 16; cut++) {
+            char *const block = memset(malloc(size), 1, size);
+            assert_ptr_equal(_expand(block, size - cut), block);
+            free(recalloc_checked(block, size - cut, size + 1));
+        }
+    }
+    char *const large = memset(malloc(MIB), 1, MIB);
+    if (_expand(large, 100) != NULL)
+        assert_int_equal(_msize(large), 100);
+    free(large);
 }
 
 TEST(a_large_block_keeps_its_exact_size) {
@@ -110,7 +154,7 @@ static void resize_aligned(size_t alignment, size_t offset) {
         const size_t kept = size < steps[i] ? size : steps[i];
         REQUIRE(from_expected_allocator(block) && is_aligned(block + offset, alignment));
         REQUIRE(is_filled(block, kept, 1) && is_filled(block + kept, steps[i] - kept, 0));
-        REQUIRE(_aligned_msize(block, alignment, offset) >= steps[i]);
+        REQUIRE(_aligned_msize(block, alignment, offset) == steps[i]);
         memset(block, 1, steps[i]);
     }
     block = offset == 0 ? _aligned_realloc(block, 9000, alignment)
@@ -127,7 +171,8 @@ TEST(aligned_blocks_resize_and_clear) {
             assert_true(is_aligned(block + offsets[i], alignment));
             memset(block, 1, _aligned_msize(block, alignment, offsets[i]));
             assert_null(_aligned_offset_realloc(block, 0, alignment, offsets[i]));
-            resize_aligned(alignment, offsets[i]);
+            if (!on_wines_crt()) /* It has no _aligned_recalloc. */
+                resize_aligned(alignment, offsets[i]);
         }
     }
     _aligned_free(NULL);
@@ -260,7 +305,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(the_crts_own_blocks_are_the_allocators),
         cmocka_unit_test(expand_never_moves_a_block),
         cmocka_unit_test(recalloc_exposes_no_stale_byte),
-        cmocka_unit_test(recalloc_of_a_malloc_block_clears_from_its_msize),
+        cmocka_unit_test(recalloc_clears_from_the_size_that_was_asked_for),
+        cmocka_unit_test(a_block_does_not_inherit_the_size_of_the_one_before),
+        cmocka_unit_test(expand_shrinks_by_any_amount),
         cmocka_unit_test(a_large_block_keeps_its_exact_size),
         cmocka_unit_test(recalloc_checks_its_product),
         cmocka_unit_test(aligned_blocks_resize_and_clear),

@@ -44,7 +44,7 @@ static int load_late(void) {
 /* As a module with a static CRT would, here and in a DLL that arrives later. */
 static int free_to_the_system_heap(void) {
     void *block = HeapReAlloc(GetProcessHeap(), 0, malloc(100), 5000);
-    REQUIRE(HeapSize(GetProcessHeap(), 0, block) >= 5000);
+    REQUIRE(HeapSize(GetProcessHeap(), 0, block) == 5000);
     printf("%s\n", heap_of(block));
     REQUIRE(HeapFree(GetProcessHeap(), 0, block));
     REQUIRE(((BOOL(*)(void *))exported(LoadLibraryA("bare.dll"), "bare_free"))(block = malloc(64)));

@@ -13,7 +13,7 @@ static void trade_with(const struct neighbour *other) {
         void *theirs = stamp(other->allocate(size), size);
         void *ours = stamped_new(size);
         REQUIRE(from_expected_allocator(theirs) && from_expected_allocator(ours));
-        REQUIRE(other->size_of(ours) >= size && _msize(theirs) >= size);
+        REQUIRE(other->size_of(ours) == size && _msize(theirs) == size);
         stamped_free(stamped_resize(theirs, 2 * size));
         memset(ours, 3, size);
         ours = other->reallocate(ours, 2 * size);
@@ -32,6 +32,30 @@ TEST(blocks_cross_to_and_from_a_dll_loaded_after) {
     assert_true(from_expected_allocator(late->made_when_loaded));
     free(late->made_when_loaded);
     trade_with(late);
+}
+
+/* The CRT's own function, as any DLL calls it. */
+TEST(the_crts_aligned_recalloc_clears_all_that_is_new) {
+    if (on_wines_crt())
+        return;
+    char *(*const resize)(void *, size_t, size_t, size_t) =
+        (char *(*)(void *, size_t, size_t, size_t))exported(GetModuleHandleA("ucrtbase.dll"),
+                                                            "_aligned_recalloc");
+    for (size_t alignment = 8; alignment <= 256; alignment *= 2) {
+        for (size_t size = 4; size < 300; size++) {
+            const size_t steps[] = {size, size - 3, size + 1, size + 50};
+            char *block = NULL;
+            soil(size + alignment);
+            for (size_t i = 0, old = 0; i < COUNT_OF(steps); old = steps[i++]) {
+                block = resize(block, steps[i], 1, alignment);
+                const size_t kept = old < steps[i] ? old : steps[i];
+                REQUIRE(from_expected_allocator(block) && is_filled(block, kept, 1));
+                REQUIRE(is_filled(block + kept, steps[i] - kept, 0));
+                memset(block, 1, steps[i]);
+            }
+            _aligned_free(block);
+        }
+    }
 }
 
 TEST(a_block_from_before_the_override_is_forwarded) {
@@ -75,6 +99,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_cross_to_and_from_a_dll_loaded_before),
         cmocka_unit_test(blocks_cross_to_and_from_a_dll_loaded_after),
+        cmocka_unit_test(the_crts_aligned_recalloc_clears_all_that_is_new),
         cmocka_unit_test(a_block_from_before_the_override_is_forwarded),
         cmocka_unit_test(the_crts_own_allocations_are_the_allocators),
         cmocka_unit_test(the_cxx_runtimes_allocations_are_the_allocators),
