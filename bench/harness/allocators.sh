@@ -52,6 +52,7 @@ enter() {
 }
 
 enter_shale() {
+    build_targets shale_shared
     version=$(sed -n 's/^#define SHALE_VERSION "\(.*\)"/\1/p' "$root/include/shale.h")
     [ "$2" = - ] || version="$version with \`${2%%=/*}\`"
     enter "$1" "$binaries/libshale.so" "$2" "$version" || die "preloading Shale does not replace malloc"
@@ -117,7 +118,7 @@ enter_by_name() {
     glibc) enter glibc - - "$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)" ;;
     jemalloc | scudo) "enter_$1" || skip "$1" "its Debian package is not to be had, or has no effect" ;;
     mimalloc | gperftools) "enter_$1" || skip "$1" "it needs micromamba and conda-forge" ;;
-    snmalloc | rpmalloc) skip "$1" "it is not packaged; give $1=LIBRARY" ;;
+    snmalloc | rpmalloc | tcmalloc) skip "$1" "it is not packaged; give $1=LIBRARY" ;;
     *) die "there is no allocator '$1'; give $1=LIBRARY" ;;
     esac
 }

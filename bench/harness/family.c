@@ -48,7 +48,7 @@ static size_t unmapped_bytes(const struct frames *frames) {
 
 /* Appends the children that the process's first thread made. */
 static size_t add_children(pid_t parent, pid_t *members, size_t count) {
-    char name[64];
+    char name[32];
     char text[4096];
     (void)snprintf(name, sizeof name, "task/%d/children", (int)parent);
     const int file = held_open(parent, name);

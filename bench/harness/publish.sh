@@ -1,13 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# Sourced by bench/run: writes the data file, and draws the tables and pictures from it alone.
+# Sourced by bench/run: writes a group's data file, and draws its table and picture from that alone.
 #
-# The data file begins with comments that describe the run. Then come a heading and the results.
-
-data=$here/results/all.tsv
-
-print_data() {
-    sed '/^#/d' "$data" | sed 1d
-}
+# A data file begins with comments that describe the run. Then come a heading and the figures.
 
 # fill_in NAME FILE: puts the file between <!-- begin NAME --> and <!-- end NAME --> in the pages.
 fill_in() {
@@ -22,80 +16,85 @@ fill_in() {
     done
 }
 
+# Draws $group.
 draw_group() {
-    picture=$here/results/$1.svg
-    report picture "$1" "$scratch/order" "$scratch/data" >"$scratch/picture"
-    report narrow "$1" "$scratch/order" "$scratch/data" >"$scratch/table"
-    if [ -s "$scratch/picture" ]; then
-        cp "$scratch/picture" "$picture"
-        printf '![%s](results/%s.svg)\n\n' "$(sed -n 's|<title>\(.*\)</title>|\1|p' "$picture")" "$1"
-        sed 's/  */ /g; s/----*/---/g' "$scratch/table"
+    data=$here/results/$group.tsv
+    if [ -f "$data" ]; then
+        read_figures plots "$picture" "$data" >"$scratch/columns"
+        # The regrets are dots too, with other columns.
+        LC_ALL=C.UTF-8 gnuplot -d -e "data = '$scratch/columns'; heading = '$title'" "$here/report/style.gp" \
+            "$here/report/$(echo "$picture" | sed s/regrets/dots/).gp" >"$scratch/picture" ||
+            die "gnuplot cannot draw $data"
+        cp "$scratch/picture" "$here/results/$group.svg"
+        printf '![%s](results/%s.svg)\n\n' "$title" "$group"
+        read_figures tables "$table" "$data" | sed 's/  */ /g; s/----*/---/g'
+        echo
+        sed -n 's/^# Measured: /Measured on /p; s/^# \(Machine: \)/\1/p; s/^# Note: //p' "$data"
+        echo "[The data](results/$group.tsv) has every allocator, with ranges and versions."
     else
-        rm -f "$picture"
-        echo "Not measured: \`bench/run --publish $1\`."
+        echo "Not measured: \`bench/run --publish $group\`."
     fi >"$scratch/section"
-    fill_in "$1" "$scratch/section"
+    fill_in "$group" "$scratch/section"
 }
 
 # print_ratio GROUP PATTERN LABEL: the last column of the first row that matches.
 print_ratio() {
-    report narrow "$1" "$scratch/order" "$scratch/data" | awk -F ' *[|] *' -v pattern="$2" \
-        -v label="$3" '$0 ~ pattern { gsub(/[*]/, ""); print "| " label " | " $(NF - 1) " |"; exit }'
+    [ -f "$here/results/$1.tsv" ] || return 0
+    choose_group "$1"
+    read_figures tables narrow "$here/results/$1.tsv" | awk -F ' *[|] *' -v pattern="$2" -v label="$3" \
+        '$0 ~ pattern && !found++ { gsub(/[*]/, ""); print "| " label " | " $(NF - 1) " |" }'
 }
 
 print_summary() {
     printf '| Under 1 is a win | Shale ÷ the best peer |\n|---|--:|\n'
-    print_ratio link 'CPU s' "LLD's ThinLTO link: CPU time, one against one"
+    print_ratio link 'CPU s' "LLD's ThinLTO link: CPU time"
     print_ratio link '16 jobs: peak' 'The same with 16 jobs: peak memory'
-    print_ratio servers 'mean.*memory' 'Idle servers: memory, mean'
-    print_ratio real 'mean.*time' 'Real programs: CPU time, one against one, mean'
-    print_ratio real 'mean.*memory' 'The same: peak memory, mean'
+    print_ratio servers 'mean.*held' 'Idle servers: memory, mean'
+    print_ratio servers 'mean.*silent' 'The same when silence follows the load at once'
+    print_ratio tails 'Redis.*grow' 'Redis while it grows: 99.9th percentile of latency'
+    print_ratio real 'mean.*time' 'Real programs: CPU time, mean'
+    print_ratio real 'mean.*peak' 'The same: peak memory, mean'
     print_ratio map 'mean.*time' 'Blocks of 16 bytes to 8 MiB: CPU time, mean'
 }
 
+# Draws the chosen groups, and the summary.
 redraw() {
-    [ -f "$data" ] || die "there is no $data; a full run writes it"
-    print_data >"$scratch/data"
-    { echo "$default_allocators" | xargs -n 1 && cut -f 3 "$scratch/data"; } | awk -F '\t' '
-        FILENAME == ARGV[1] { present[$3]; next }
-        $1 in present && !seen[$1]++ { print $1 "\t" }' "$scratch/data" - >"$scratch/order"
-    sed -n 's/^#/-/p' "$data" >"$scratch/section"
-    fill_in machine "$scratch/section"
-    for group in $(cut -f 1 "$scratch/catalogue" | uniq); do draw_group "$group"; done
+    command -v gnuplot >/dev/null || have_packages gnuplot-nox || die "drawing needs gnuplot"
+    for name in $(chosen_groups); do
+        choose_group "$name"
+        draw_group
+    done
     print_summary >"$scratch/section"
     fill_in summary "$scratch/section"
-    say "drew bench/README.md and its pictures from bench/results/all.tsv"
+    say "drew bench/README.md and its pictures from bench/results"
 }
 
-# The data file has one description, so a part may only join results that it also describes.
-require_same_machine() {
-    [ -f "$data" ] && [ -n "$selection" ] && ! is_named all || return 0
-    describe_machine | sed -n 's/^-/#/; /^# Programs/!p' | grep -vxF -f "$data" >&2 || return 0
-    die "$data describes another machine or other peers than the above; publish a full run"
+# The stored results may be older than this run, or come from one with other allocators.
+warn_of_stale_results() {
+    while IFS=$tab read -r group workload; do
+        choose_field
+        stale=$(print_stamps | grep -vxF -f "$results.stamps" | cut -f 2 | xargs)
+        [ -z "$stale" ] || say "$workload has no result from the present library of: $stale"
+    done <"$scratch/chosen"
 }
 
-# Replaces the chosen workloads in the data file by their stored results, on the present contenders.
+# Replaces each chosen group's data file by its stored results, on the present contenders.
 publish() {
-    stale=$(awk -F '\t' -v stamp="$(cksum <"$binaries/libshale.so")" '
-        FILENAME == ARGV[1] { chosen[$2]; next }
-        $1 in chosen && $2 == "shale" && $3 != stamp { print $1 }' "$scratch/chosen" "$results.stamps")
-    [ -z "$stale" ] || say "measured on another build of Shale: $(echo "$stale" | xargs)"
-    if [ -f "$data" ]; then print_data; fi >"$scratch/data"
+    warn_of_stale_results
     mkdir -p "$here/results"
-    {
-        describe_machine | sed 's/^-/#/'
-        printf 'workload\tfigure\tallocator\tround\tvalue\n'
-        awk -F '\t' '
-            FILENAME == ARGV[1] { if (!($2 in rows)) order[++count] = $2; rows[$2] = ""; next }
-            FILENAME == ARGV[2] { chosen[$2]; next }
-            FILENAME == ARGV[3] { present[$1]; next }
-            FILENAME == ARGV[4] ? !($1 in chosen) : $1 in chosen && $3 in present {
-                rows[$1] = rows[$1] $0 "\n"
-            }
-            END { for (n = 1; n <= count; n++) printf "%s", rows[order[n]] }
-        ' "$scratch/catalogue" "$scratch/chosen" "$scratch/versions" "$scratch/data" "$results"
-    } >"$scratch/published"
-    cp "$scratch/published" "$data"
+    for name in $(chosen_groups); do
+        choose_group "$name"
+        summarise_group "$scratch/versions" >"$scratch/figures"
+        if [ "$(head -n 1 "$scratch/figures" | cut -f 3)" != shale ]; then
+            say "the group $group has no result on Shale, so its published data stays"
+            continue
+        fi
+        {
+            describe_group | sed 's/^/# /'
+            printf 'workload\tfigure\tallocator\tmedian\tleast\tmost\trounds\n'
+            cat "$scratch/figures"
+        } >"$here/results/$group.tsv"
+    done
     redraw
     for name in $(plug_ins); do
         if is_named "$name" && [ -f "$results.$name.md" ]; then fill_in "$name" "$results.$name.md"; fi

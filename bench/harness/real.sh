@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Sourced by bench/run: the real programs, which are timed one against one.
+# Sourced by bench/run: the real programs, which are timed in pairs.
 
 # measure_program COMMAND...
 measure_program() {
@@ -30,8 +30,7 @@ run_sqlite() {
 }
 
 run_pyarrow() {
-    have_conda_package pyarrow-core pyarrow-core libarrow-compute libarrow-acero ||
-        { skip pyarrow "it needs micromamba and conda-forge" && return; }
+    need_conda_package pyarrow-core pyarrow-core libarrow-compute libarrow-acero || return 0
     measure_program env ARROW_DEFAULT_MEMORY_POOL=system "$build/peers/pyarrow-core/bin/python" \
         -I "$workloads/columns.py"
 }

@@ -268,7 +268,7 @@ int main(int argc, char **argv) {
         return provides_malloc(strcmp(argv[2], "-") == 0 ? NULL : argv[2]) ? 0 : EXIT_FAILURE;
     }
     if (argc == 2 && strcmp(argv[1], "--memory-measure") == 0) {
-        puts(held_is_measurable() ? "held" : "anonymous RSS, since held memory needs root");
+        puts(held_is_measurable() ? "held" : "anonymous RSS");
         return 0;
     }
     int next = 1;

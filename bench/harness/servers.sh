@@ -4,9 +4,9 @@
 
 # write_traffic BURSTS HEAVY_REQUEST LIGHT_REQUEST
 write_traffic() {
-    for _ in 1 2; do
+    for rest in "light 10 $3|silence 2|count|mean held" 'silence 5|count|mean silent'; do
         for _ in $(seq "$1"); do printf 'load %s\n' "$2"; done
-        printf 'light 10 %s\nsilence 5\ncount\n' "$3"
+        printf '%s\n' "$rest" | tr '|' '\n'
     done >"$scratch/traffic"
 }
 
@@ -33,6 +33,7 @@ run_numpy() {
 
 run_jvm() {
     need javac default-jdk-headless || return 0
+    note Programs "$(java --version | awk 'NR == 1 { print $1, $2 }')"
     javac -d "$scratch" "$workloads/Buffers.java" || die "cannot compile Buffers.java"
     serve_lines 4 3 java -Xmx64m -XX:MaxDirectMemorySize=1g -XX:-UsePerfData -cp "$scratch" Buffers
 }
@@ -101,6 +102,7 @@ return redis.call('SET', 'last', key)" "$least"
         done
         printf 'light 1 SET session 1\ncount\n'
     done >"$scratch/traffic"
+    echo 'mean held' >>"$scratch/traffic"
     serve_redis --maxmemory 64mb --maxmemory-policy allkeys-lru --maxmemory-eviction-tenacity 100
 }
 

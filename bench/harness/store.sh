@@ -2,7 +2,8 @@
 # Sourced by bench/run: keeps the results in the build folder, and prints them.
 #
 # $results has a line for each figure of each run: workload, figure, allocator, round, value. Beside
-# it, .versions names the allocators, and .stamps says which library made each workload's results.
+# it, .versions names the allocators, .stamps says which library made each workload's results, and
+# .notes says when, where and with which programs Shale ran it.
 
 # rewrite FILE COMMAND...: the command may read the file.
 rewrite() {
@@ -54,9 +55,26 @@ merge_stamps() {
     ' "$scratch/measured" "$scratch/stamps" "$results.stamps"
 }
 
+# note KIND TEXT: a fact about this run of $workload.
+note() {
+    printf '%s\t%s\t%s\n' "$workload" "$1" "$2" >>"$scratch/noted"
+}
+
+merge_notes() {
+    awk -F '\t' -v name="$workload" -v keep="$appending" '$1 != name || keep' "$results.notes"
+    cat "$scratch/noted"
+}
+
 store_workload() {
     rewrite "$results" merge_results
     rewrite "$results.stamps" merge_stamps
+    if grep -q "^shale$tab" "$scratch/field"; then rewrite "$results.notes" merge_notes; fi
+}
+
+describe_commit() {
+    commit=$(git -C "$root" rev-parse --short HEAD 2>/dev/null) || { echo unknown && return; }
+    changes=$(git -C "$root" status --porcelain src include)
+    echo "$commit${changes:+ with changes}"
 }
 
 describe_machine() {
@@ -64,36 +82,54 @@ describe_machine() {
     memory=$(awk '$1 == "MemTotal:" { printf "%.0f", $2 / 1048576 }' /proc/meminfo)
     huge=$(sed 's/.*\[\(.*\)\].*/\1/' /sys/kernel/mm/transparent_hugepage/enabled 2>/dev/null || :)
     if grep -qw hypervisor /proc/cpuinfo; then kind=" (virtual)"; else kind=; fi
-    echo "- Machine: ${processor:-$(uname -m)}$kind, $(nproc) cores, $memory GiB, Linux" \
-        "$(uname -r | cut -d . -f 1,2), transparent huge pages: ${huge:-none}."
-    echo "- Measure of memory: $("$programs/bench_rounds" --memory-measure)."
-    awk -F '\t' '$1 !~ /^(control|shale-(harden|profile))$/ { print $1, $2 }' "$scratch/versions" |
-        print_list Allocators
-    {
-        for package in lld-19 clang-19 googletest python3 lua5.4 sqlite3 redis-server imagemagick \
-            postgresql python3-numpy ruby nodejs rocksdb-tools; do
-            echo "$package $(debian_version "$package")"
-        done
-        echo "pyarrow $(conda_version pyarrow-core)"
-        java --version 2>/dev/null | awk 'NR == 1 { print $1, $2 }'
-    } | awk 'NF == 2' | print_list Programs
+    echo "${processor:-$(uname -m)}$kind, $(nproc) cores, $memory GiB, Linux" \
+        "$(uname -r | cut -d . -f 1,2), transparent huge pages: ${huge:-none}," \
+        "memory: $("$programs/bench_rounds" --memory-measure)"
 }
 
+# print_list LABEL: each line that is read, once.
 print_list() {
-    paste -s -d ';' - | sed "s/;/; /g; s/..*/- $1: &./"
+    awk '!seen[$0]++' | paste -s -d ';' - | sed -n "s/;/; /g; s/..*/$1: &./p"
 }
 
-# report narrow|wide|picture GROUP VERSIONS RESULTS
-report() {
-    "$programs/bench_report" "$1" "$2" "$scratch/catalogue" "$3" "$4"
+# The lines of a file whose first field is a chosen workload of $group.
+print_of_group() {
+    awk -F '\t' -v group="$group" '
+        FILENAME == ARGV[1] { if ($1 == group) chosen[$2]; next } $1 in chosen' "$scratch/chosen" "$1"
 }
 
-# print_tables narrow|wide: the stored results of the chosen workloads, on every allocator.
+# Describes $group, whose figures are in $scratch/figures.
+describe_group() {
+    for kind in Measured Machine Programs; do
+        print_of_group "$results.notes" | awk -F '\t' -v kind="$kind" '$2 == kind { print $3 }' |
+            print_list "$kind"
+    done
+    awk -F '\t' 'FILENAME == ARGV[1] { ran[$3]; next } $1 in ran { print $1, $2 }' \
+        "$scratch/figures" "$results.versions" | print_list Allocators
+}
+
+# summarise_group ALLOCATORS: the stored rounds of $group, as figures.
+summarise_group() {
+    print_of_group "$results" >"$scratch/rounds"
+    awk -f "$here/report/summarise.awk" "$scratch/catalogue" "$1" "$scratch/rounds"
+}
+
+# read_figures tables|plots FORM FIGURES
+read_figures() {
+    awk -v form="$2" -v averaged="$averaged" -f "$here/report/figures.awk" -f "$here/report/$1.awk" \
+        "$scratch/catalogue" "$3"
+}
+
+# The stored results of the chosen workloads, on every allocator.
 print_tables() {
-    awk -F '\t' 'FILENAME == ARGV[1] { chosen[$2]; next } $1 in chosen' "$scratch/chosen" \
-        "$results" >"$scratch/shown"
-    for group in $(cut -f 1 "$scratch/chosen" | uniq); do
-        report "$1" "$group" "$results.versions" "$scratch/shown" >"$scratch/table"
-        [ ! -s "$scratch/table" ] || printf '\n### %s\n\n%s\n' "$group" "$(cat "$scratch/table")"
+    for name in $(chosen_groups); do
+        choose_group "$name"
+        summarise_group "$results.versions" >"$scratch/figures"
+        [ -s "$scratch/figures" ] || continue
+        printf '\n### %s\n\n' "$group"
+        read_figures tables "$(if [ -n "$chosen_allocators" ]; then echo wide; else echo "$table"; fi)" \
+            "$scratch/figures"
+        echo
+        describe_group | sed 's/^/- /'
     done
 }

@@ -7,11 +7,13 @@
  *   load REQUEST           On every connection at once. Prints the most that was held meanwhile.
  *   light SECONDS REQUEST  Twenty a second, on the connections in turn. Prints once a second.
  *   silence SECONDS        Prints once a second.
- *   count                  What is held now counts towards "held", a mean that is printed last.
+ *   count                  What is held now counts towards the next mean.
+ *   mean NAME              Prints the mean of the counts since the last one.
  *
  * Clients that read the same file take turns at each run of loads, so that a burst is as quick as
  * it would be on a machine of its own. */
 #include "family.h"
+#include "server.h"
 
 #include "cli/command.h"
 #include "cli/message.h"
@@ -26,22 +28,15 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 enum { MOST_CONNECTIONS = 64, LIGHT_RATE = 20, SAMPLE_MILLISECONDS = 250 };
-enum { START_ATTEMPTS = 1200, MOST_SECONDS = 900 };
+enum { MOST_SECONDS = 900 };
 
 static bool speaks_postgres;
 static int connections[MOST_CONNECTIONS];
 static size_t connection_count;
 static pid_t server;
-
-static void send_bytes(int connection, const void *bytes, size_t size) {
-    if (send(connection, bytes, size, MSG_NOSIGNAL) != (ssize_t)size) {
-        fail(EXIT_FAILURE, "cannot write to the server: %s", strerror(errno));
-    }
-}
 
 static void receive_bytes(int connection, void *bytes, size_t size) {
     if (size > 0 && recv(connection, bytes, size, MSG_WAITALL) != (ssize_t)size) {
@@ -118,28 +113,6 @@ static bool greet(int connection) {
     return !speaks_postgres || !receive_postgres_reply(connection);
 }
 
-/* Waits for a server that is still starting. */
-static int connect_to(const char *path) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path) {
-        fail(EXIT_FAILURE, "the socket's path is too long: %s", path);
-    }
-    memcpy(address.sun_path, path, strlen(path) + 1);
-    for (int attempt = 0; attempt < START_ATTEMPTS; attempt++) {
-        const int connection = socket(AF_UNIX, SOCK_STREAM, 0);
-        if (connection < 0) {
-            fail(EXIT_FAILURE, "cannot make a socket: %s", strerror(errno));
-        }
-        if (connect(connection, (const struct sockaddr *)&address, sizeof address) == 0 &&
-            greet(connection)) {
-            return connection;
-        }
-        close(connection);
-        usleep(100000);
-    }
-    fail(EXIT_FAILURE, "no server answers on %s", path);
-}
-
 static double held_now(void) {
     const size_t bytes = family_held_bytes(server);
     if (bytes == 0) {
@@ -207,11 +180,14 @@ static void follow_script(void) {
         } else if (strcmp(line, "count") == 0) {
             sum += held_now();
             counted++;
+        } else if (strncmp(line, "mean ", 5) == 0) {
+            printf("%s %.1f\n", rest + 1, sum / counted);
+            sum = 0;
+            counted = 0;
         } else {
             fail(EXIT_USAGE, "the script has an unknown line: %s", line);
         }
     }
-    printf("held %.1f\n", sum / counted);
 }
 
 int main(int argc, char **argv) {
@@ -222,14 +198,9 @@ int main(int argc, char **argv) {
     alarm(MOST_SECONDS);
     speaks_postgres = strcmp(argv[1], "postgres") == 0;
     for (size_t index = 0; index < connection_count; index++) {
-        connections[index] = connect_to(argv[2]);
+        connections[index] = connect_to(argv[2], greet);
     }
-    struct ucred peer = {0};
-    socklen_t size = sizeof peer;
-    if (getsockopt(connections[0], SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid <= 0) {
-        fail(EXIT_FAILURE, "cannot tell which process listens on %s", argv[2]);
-    }
-    server = peer.pid;
+    server = server_process(connections[0]);
     follow_script();
     return fflush(stdout) == 0 && kill(server, SIGTERM) == 0 ? 0 : EXIT_FAILURE;
 }

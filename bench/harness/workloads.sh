@@ -1,19 +1,40 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154,SC2034,SC2016
 # Sourced by bench/run: which workloads there are, and how each is measured.
+
+# choose_group NAME: sets $group, its $title, the forms of its $table and $picture, and the figures
+# that are $averaged.
+choose_group() {
+    group=$1 table=narrow picture=dots averaged=
+    case $group in
+    regrets) title=Regrets table=regrets picture=regrets averaged=cpu ;;
+    link) title='The ThinLTO link' ;;
+    real) title='Real programs' averaged='cpu peak' ;;
+    servers) title='Idle servers' picture=timelines averaged='held silent' ;;
+    tails) title='Tail latency' ;;
+    aged) title='Aged heaps' ;;
+    memory) title='Memory scenarios' ;;
+    map) title='The size map' picture=heat_map averaged='*' ;;
+    small) title='Small benchmarks' ;;
+    latency) title='The slowest calls' ;;
+    growth) title=Growth ;;
+    fixed) title='Fixed costs' ;;
+    esac
+}
 
 # A line for each figure: group, workload, figure, unit, description. The figure * stands for a
 # numbered series. A figure described as - has no row of its own in the narrow tables.
 print_catalogue() {
     {
+        "$regrets" --list | awk -F '\t' '{ print $1 "|" $3 }' | print_programs regrets
         cat <<END
-link|link-1|cpu|CPU s|1 job, one against one
+link|link-1|cpu|CPU s|1 job
 link|link-1|peak|MiB|1 job: peak
 link|link-16|wall|wall s|16 jobs
 link|link-16|peak|MiB|16 jobs: peak
 link|link-16|faults|faults|16 jobs: page faults
 link|link-calls|value|calls|16 jobs: memory system calls
 END
-        print_pairs real 'cpu|CPU s' 'peak|MiB' <<END
+        print_programs real <<END
 clang|clang compiles C++
 python|Python parses its library
 lua|Lua builds trees
@@ -22,7 +43,7 @@ redis|Redis, mixed commands
 pyarrow|PyArrow filters and copies batches
 imagemagick|ImageMagick transforms tiles
 END
-        print_pairs servers 'held|MiB' '*|MiB' <<END
+        print_servers <<END
 postgres|PostgreSQL, 8 connections sort
 numpy|NumPy, large arrays
 jvm|JVM, direct buffers
@@ -30,11 +51,20 @@ ruby|Ruby, 8 threads build reports
 redis-server|Redis, after deletes
 node|Node, buffers and zlib
 END
+        cat <<END
+tails|redis-tail|growing|µs|Redis, while it grows
+tails|redis-tail|steady|µs|Redis, steady
+tails|nginx-tail|growing|µs|nginx, while it grows
+tails|nginx-tail|steady|µs|nginx, steady
+END
         for program in memory aged; do print_scenarios "$program"; done
         echo 'aged|redis-lru|held|MiB|Redis, LRU eviction, six phases of value sizes'
         echo "aged|rocksdb|peak|MiB|RocksDB's db_bench: peak"
         "$programs/bench_map" --list | awk -F '\t' '{ print "map|map-" $1 "|*|ns|" $3 }'
-        "$programs/bench_small" --list | awk -F '\t' '{
+        echo 'small|cold-start|mean|ns|Cold start, mean of all sizes'
+        echo 'small|cold-start|*|ns|Cold start'
+        # The map has the pair. It stays for the count of instructions, and for Windows.
+        "$programs/bench_small" --list | awk -F '\t' '$1 != "pair" {
             print "small|" $1 "|" ($2 == "threaded" ? "wall|wall s|" : "cpu|CPU s|") $3
             print "small|" $1 "|peak|MiB|-" }'
         for call in malloc free; do
@@ -49,11 +79,19 @@ END
     } | tr '|' '\t'
 }
 
-# print_pairs GROUP FIRST SECOND: two figures for each NAME|DESCRIPTION that is read.
-print_pairs() {
+# print_programs GROUP: the figures of each NAME|DESCRIPTION that is read.
+print_programs() {
     while IFS='|' read -r name description; do
-        echo "$1|$name|$2|$description"
-        case $3 in peak*) echo "$1|$name|$3|The same: peak" ;; *) echo "$1|$name|$3|-" ;; esac
+        echo "$1|$name|cpu|CPU s|$description"
+        echo "$1|$name|peak|MiB|The same: peak"
+    done
+}
+
+print_servers() {
+    while IFS='|' read -r name description; do
+        echo "servers|$name|held|MiB|$description"
+        echo "servers|$name|silent|MiB|The same, silent at once"
+        echo "servers|$name|*|MiB|-"
     done
 }
 
@@ -73,13 +111,15 @@ is_timed() {
 # Shale's other modes run only where they tell something.
 choose_field() {
     case ${chosen_allocators:+chosen}$workload in
-    chosen*) absent= ;;
-    link-1) absent=control ;;
+    chosen* | link-1) absent= ;;
     lua) absent='shale-harden|shale-profile' ;;
     buffers-5-25) absent='control|shale-profile' ;;
     *) absent='control|shale-harden|shale-profile' ;;
     esac
     awk -F '\t' -v pattern="^($absent)\$" '$1 !~ pattern' "$scratch/contenders" >"$scratch/field"
+    if [ -z "$chosen_allocators" ] && [ "$group" = regrets ] && ! runs_on_all_peers; then
+        rewrite "$scratch/field" awk -F '\t' '$1 == "shale" || $1 == "glibc"' "$scratch/field"
+    fi
 }
 
 # measure METHOD DEFAULT_ROUNDS COMMAND...: runs $workload on the field. $client and $options go to
@@ -135,6 +175,10 @@ is_threaded() {
 run_small() {
     set -- "$programs/bench_small" "$workload" 30
     if is_threaded "$workload"; then measure alternate 3 "$@"; else measure pairs 2 "$@"; fi
+}
+
+run_cold_start() {
+    measure_own pairs 3 "$programs/bench_map" cold
 }
 
 run_map() {
@@ -198,10 +242,10 @@ run_instructions() {
 run_workload() {
     client='' options=''
     case $group/$workload in
-    link/* | small/* | map/*) "run_$group" ;;
-    real/* | servers/* | latency/* | fixed/* | */redis-lru | */rocksdb)
+    real/* | servers/* | tails/* | latency/* | fixed/* | */cold-start | */redis-lru | */rocksdb)
         "run_$(echo "$workload" | tr - _)"
         ;;
+    regrets/* | link/* | small/* | map/*) "run_$group" ;;
     *) run_scenario ;;
     esac
 }

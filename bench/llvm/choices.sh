@@ -27,7 +27,7 @@ choices() {
 
 # measure_choices WORKLOAD DEFAULT_ROUNDS SCRIPT ARGUMENT...
 # A workload with "wall" in its name is judged by wall time, one run at a time. Any other is judged
-# by CPU time, one against one.
+# by CPU time, in pairs that share a core.
 measure_choices() {
     title=$1 count=${BENCH_ROUNDS:-$2}
     shift 2

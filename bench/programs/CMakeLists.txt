@@ -17,3 +17,7 @@ foreach(program IN LISTS programs)
       -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free -fno-builtin-posix_memalign)
   endif()
 endforeach()
+
+if(TARGET bench_map)
+  target_link_libraries(bench_map PRIVATE m)
+endif()

@@ -1,18 +1,26 @@
 /* The size map. `bench_map PATTERN [SIZE]` prints the CPU nanoseconds for each block, for every
  * doubling from 16 bytes to 4 MiB or for the one that begins at SIZE bytes. `bench_map --list`
- * prints each pattern, whether it is threaded, and a description.
+ * prints each pattern, whether it is threaded, and a description. `bench_map cold [SIZE]` times
+ * the first blocks of a new heap instead of a warm one. A whole row ends with its geometric mean.
  *
  * Sizes are drawn evenly from the doubling, and both ends of each block are written. Every cell
- * runs in a new process for a fixed CPU time, so contenders that share a core stay in step. */
+ * runs in a new process for a nearly fixed CPU time, so contenders that share a core stay in step.
+ */
 #include "blocks.h"
 
+#include <math.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 enum { DRAWS = 4096, MOST_BLOCKS = 1024, FEWEST_BLOCKS = 8, MOST_LIVE_BYTES = 32 << 20 };
-enum { BATCHES = 2, ALIGNMENT = 64, WARM_UP_PASSES = 8 };
+enum { BATCHES = 2, ALIGNMENT = 64, COLD_PASSES = 8 };
+enum { MOST_WINDOWS = 30, WINDOWS_WITHOUT_GAIN = 3, NEGLIGIBLE_FAULTS = 2 };
 
-#define WARM_UP_SECONDS 0.015
-#define TIMED_SECONDS 0.04
+/* The first faults of MOST_LIVE_BYTES take about as long as the warm-up. */
+#define WARM_UP_SECONDS 0.05
+#define WINDOW_SECONDS 0.008
+#define TIMED_SECONDS 0.02
 
 /* Drawn beforehand, so that the loops time little but the allocator. */
 static uint32_t sizes[DRAWS];
@@ -136,10 +144,13 @@ static const struct pattern {
     {"handover", hand_over, true, "Freed by another thread"},
 };
 
+static const struct pattern cold = {"cold", replace, false, NULL};
+
+static size_t done;
+
 /* Runs for at least `seconds` and `passes` over the blocks, and returns the nanoseconds for each
  * block. Strides grow until the clock's own cost is lost in them. */
 static double run_for(const struct pattern *pattern, double seconds, size_t passes) {
-    static size_t done;
     const size_t first = done;
     const double start = cpu_seconds();
     double elapsed = 0;
@@ -153,7 +164,39 @@ static double run_for(const struct pattern *pattern, double seconds, size_t pass
     return elapsed * 1e9 / (double)(done - first);
 }
 
-static void measure_cell(const struct pattern *pattern, size_t least) {
+static long page_faults(void) {
+    struct rusage usage;
+    require(getrusage(RUSAGE_SELF, &usage) == 0, "count page faults");
+    return usage.ru_minflt;
+}
+
+/* The ends of blocks fall on new pages for many passes. A heap is warm when its faults have ceased,
+ * or when they fall no further, since some allocators give pages back and fault for ever. */
+static void warm_up(const struct pattern *pattern, size_t live_bytes) {
+    run_for(pattern, WARM_UP_SECONDS * (double)live_bytes / MOST_LIVE_BYTES, COLD_PASSES);
+    double lowest = INFINITY;
+    for (int window = 0, idle = 0; window < MOST_WINDOWS && idle < WINDOWS_WITHOUT_GAIN; window++) {
+        const long faults_before = page_faults();
+        const size_t first = done;
+        run_for(pattern, WINDOW_SECONDS, 1);
+        const long faults = page_faults() - faults_before;
+        if (faults <= NEGLIGIBLE_FAULTS) {
+            return;
+        }
+        const double rate = (double)faults / (double)(done - first);
+        idle = rate < lowest ? 0 : idle + 1;
+        lowest = fmin(rate, lowest);
+    }
+}
+
+static double time_cold_start(void) {
+    const size_t count = COLD_PASSES * block_count;
+    const double start = cpu_seconds();
+    cold.run(0, count);
+    return (cpu_seconds() - start) * 1e9 / (double)count;
+}
+
+static double measure_cell(const struct pattern *pattern, size_t least) {
     block_count = MOST_LIVE_BYTES / least;
     block_count = block_count > MOST_BLOCKS ? MOST_BLOCKS : block_count;
     block_count = block_count < FEWEST_BLOCKS ? FEWEST_BLOCKS : block_count;
@@ -162,42 +205,61 @@ static void measure_cell(const struct pattern *pattern, size_t least) {
         sizes[index] = (uint32_t)(least + random_below(&random, least));
         slots[index] = (uint16_t)random_below(&random, block_count);
     }
-    /* The heap's first page faults can take longer than the whole cell. */
-    run_for(pattern, WARM_UP_SECONDS, WARM_UP_PASSES);
-    printf("%zu %.2f\n", least, run_for(pattern, TIMED_SECONDS, 1));
+    if (pattern == &cold) {
+        return time_cold_start();
+    }
+    warm_up(pattern, block_count * least);
+    return run_for(pattern, TIMED_SECONDS, 1);
 }
 
+/* Nothing is printed until the last cell has ended, since printing would start the heap. */
 static void measure_row(const struct pattern *pattern) {
-    for (size_t least = 16; least <= 4 * MIB; least *= 2) {
+    enum { LEAST = 16, CELLS = 19 };
+    double *cells = mmap(NULL, CELLS * sizeof *cells, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    require(cells != MAP_FAILED, "map the results");
+    for (size_t cell = 0; cell < CELLS; cell++) {
         const pid_t child = fork();
         if (child == 0) {
-            measure_cell(pattern, least);
+            cells[cell] = measure_cell(pattern, (size_t)LEAST << cell);
             exit(0);
         }
         int status = 0;
         require(child > 0 && waitpid(child, &status, 0) == child && status == 0, "measure a cell");
     }
+    double sum = 0;
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        printf("%zu %.2f\n", (size_t)LEAST << cell, cells[cell]);
+        sum += log(cells[cell]);
+    }
+    printf("mean %.2f\n", exp(sum / CELLS));
+}
+
+static const struct pattern *find_pattern(const char *name) {
+    for (const struct pattern *each = patterns; each < patterns + COUNT(patterns); each++) {
+        if (strcmp(name, each->name) == 0) {
+            return each;
+        }
+    }
+    return strcmp(name, cold.name) == 0 ? &cold : NULL;
 }
 
 int main(int argc, char **argv) {
-    const bool listing = argc == 2 && strcmp(argv[1], "--list") == 0;
+    const struct pattern *pattern = argc > 1 ? find_pattern(argv[1]) : NULL;
     char *rest = "";
     const size_t least = argc == 3 ? strtoul(argv[2], &rest, 10) : 0;
-    const bool has_size = least > 0 && least <= 1024 * MIB && *rest == '\0';
-    for (const struct pattern *each = patterns; each < patterns + COUNT(patterns); each++) {
-        if (listing) {
+    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
+        for (const struct pattern *each = patterns; each < patterns + COUNT(patterns); each++) {
             printf("%s\t%s\t%s\n", each->name, each->threaded ? "threaded" : "single",
                    each->description);
-        } else if (argc == 2 && strcmp(argv[1], each->name) == 0) {
-            measure_row(each);
-            return 0;
-        } else if (has_size && strcmp(argv[1], each->name) == 0) {
-            measure_cell(each, least);
-            return 0;
         }
+    } else if (pattern && argc == 2) {
+        measure_row(pattern);
+    } else if (pattern && least > 0 && least <= 1024 * MIB && *rest == '\0') {
+        printf("%zu %.2f\n", least, measure_cell(pattern, least));
+    } else {
+        (void)fputs("usage: bench_map PATTERN|cold [BYTES] | --list\n", stderr);
+        return 2;
     }
-    if (!listing) {
-        (void)fputs("usage: bench_map PATTERN [BYTES] | --list\n", stderr);
-    }
-    return listing ? 0 : 2;
+    return 0;
 }

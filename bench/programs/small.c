@@ -20,35 +20,17 @@ static void pair(size_t rounds) {
     }
 }
 
-static void loop(size_t rounds) {
-    for (size_t round = 0; round < rounds; round++) {
-        void *blocks[16];
-        for (size_t index = 0; index < COUNT(blocks); index++) {
-            blocks[index] = allocate(16 + 24 * ((index + round) % 8));
-        }
-        free_all(blocks, COUNT(blocks));
-    }
-}
+/* A heap far larger than the processor's caches, freed in random order. */
 
-static void replace(size_t rounds) {
-    static void *blocks[2000];
-    struct random random = {1};
-    replace_at_random(blocks, COUNT(blocks), rounds, &random, TO_1_KIB);
-    free_all(blocks, COUNT(blocks));
-}
+enum { SCATTERED_BLOCKS = 400000 };
 
-/* Allocating many blocks, then freeing them all. */
-
-enum order { IN_ORDER, IN_REVERSE, AT_RANDOM };
-enum { EQUAL_BLOCKS = 4000, MIXED_BLOCKS = 400000 };
-
-static uint32_t *make_order(size_t count, enum order order) {
+static uint32_t *shuffled_indices(size_t count) {
     uint32_t *indices = allocate(count * sizeof *indices);
     for (size_t index = 0; index < count; index++) {
-        indices[index] = (uint32_t)(order == IN_REVERSE ? count - 1 - index : index);
+        indices[index] = (uint32_t)index;
     }
     struct random random = {1};
-    for (size_t left = count; order == AT_RANDOM && left > 1; left--) {
+    for (size_t left = count; left > 1; left--) {
         const size_t other = random_below(&random, left);
         const uint32_t moved = indices[other];
         indices[other] = indices[left - 1];
@@ -57,101 +39,20 @@ static uint32_t *make_order(size_t count, enum order order) {
     return indices;
 }
 
-/* Equal blocks change size from one round to the next, so that no one size class decides. */
-static void allocate_then_free(size_t rounds, size_t count, enum order order) {
-    void **blocks = allocate(count * sizeof *blocks);
-    uint32_t *indices = make_order(count, order);
+static void mixed_at_random(size_t rounds) {
+    void **blocks = allocate(SCATTERED_BLOCKS * sizeof *blocks);
+    uint32_t *indices = shuffled_indices(SCATTERED_BLOCKS);
     struct random random = {1};
     for (size_t round = 0; round < rounds; round++) {
-        const size_t equal_size = (size_t)16 << round % 4;
-        for (size_t index = 0; index < count; index++) {
-            blocks[index] =
-                allocate(count == EQUAL_BLOCKS ? equal_size : random_size(&random, TO_1_KIB));
+        for (size_t index = 0; index < SCATTERED_BLOCKS; index++) {
+            blocks[index] = allocate(random_size(&random, TO_1_KIB));
         }
-        for (size_t index = 0; index < count; index++) {
+        for (size_t index = 0; index < SCATTERED_BLOCKS; index++) {
             free(blocks[indices[index]]);
         }
     }
     free(indices);
     free((void *)blocks);
-}
-
-static void equal_in_order(size_t rounds) {
-    allocate_then_free(rounds, EQUAL_BLOCKS, IN_ORDER);
-}
-
-static void equal_in_reverse(size_t rounds) {
-    allocate_then_free(rounds, EQUAL_BLOCKS, IN_REVERSE);
-}
-
-static void equal_at_random(size_t rounds) {
-    allocate_then_free(rounds, EQUAL_BLOCKS, AT_RANDOM);
-}
-
-static void mixed_in_order(size_t rounds) {
-    allocate_then_free(rounds, MIXED_BLOCKS, IN_ORDER);
-}
-
-static void mixed_in_reverse(size_t rounds) {
-    allocate_then_free(rounds, MIXED_BLOCKS, IN_REVERSE);
-}
-
-static void mixed_at_random(size_t rounds) {
-    allocate_then_free(rounds, MIXED_BLOCKS, AT_RANDOM);
-}
-
-/* Producer and consumer: blocks cross in batches, so that the queue itself costs little. */
-
-enum { BATCHES = 8, BATCH_BLOCKS = 4096 };
-
-struct queue {
-    struct thread producer;
-    struct thread consumer;
-    semaphore filled;
-    semaphore emptied;
-    size_t rounds;
-    void *batches[BATCHES][BATCH_BLOCKS];
-};
-
-static void produce(void *argument) {
-    struct queue *queue = argument;
-    struct random random = {1};
-    for (size_t round = 0; round < queue->rounds; round++) {
-        semaphore_wait(&queue->emptied);
-        for (size_t index = 0; index < BATCH_BLOCKS; index++) {
-            queue->batches[round % BATCHES][index] = allocate(random_size(&random, TO_256_BYTES));
-        }
-        semaphore_post(&queue->filled);
-    }
-}
-
-static void consume(void *argument) {
-    struct queue *queue = argument;
-    for (size_t round = 0; round < queue->rounds; round++) {
-        semaphore_wait(&queue->filled);
-        for (size_t index = 0; index < BATCH_BLOCKS; index++) {
-            char *block = queue->batches[round % BATCHES][index];
-            require(*block == 1, "read back a block");
-            free(block);
-        }
-        semaphore_post(&queue->emptied);
-    }
-}
-
-static void producer_consumer(size_t rounds) {
-    static struct queue queues[MOST_THREADS / 2];
-    const size_t count = thread_count() / 2;
-    for (struct queue *queue = queues; queue < queues + count; queue++) {
-        queue->rounds = rounds;
-        semaphore_create(&queue->filled, 0);
-        semaphore_create(&queue->emptied, BATCHES);
-        thread_start(&queue->producer, produce, queue);
-        thread_start(&queue->consumer, consume, queue);
-    }
-    for (const struct queue *queue = queues; queue < queues + count; queue++) {
-        thread_join(&queue->producer);
-        thread_join(&queue->consumer);
-    }
 }
 
 /* Successors: each short-lived thread inherits a set of blocks, replaces them, and ends. */
@@ -235,23 +136,15 @@ static void passive_sharing(size_t rounds) {
 
 /* Large buffers, of which eight are live at a time. */
 
-static void churn_buffers(size_t rounds, size_t least, size_t most) {
+static void churn_buffers(size_t rounds) {
     void *buffers[8] = {0};
     struct random random = {1};
     for (size_t round = 0; round < rounds; round++) {
         void **slot = &buffers[random_below(&random, COUNT(buffers))];
         free(*slot);
-        *slot = allocate_touched(least + random_below(&random, most - least));
+        *slot = allocate_touched(5 * MIB + random_below(&random, 20 * MIB));
     }
     free_all(buffers, COUNT(buffers));
-}
-
-static void buffers_1_to_32(size_t rounds) {
-    churn_buffers(rounds, MIB, 32 * MIB);
-}
-
-static void buffers_5_to_25(size_t rounds) {
-    churn_buffers(rounds, 5 * MIB, 25 * MIB);
 }
 
 /* Growth by realloc: many strings by small appends, and a few vectors by halves. */
@@ -294,20 +187,11 @@ static const struct benchmark {
     const char *description;
 } benchmarks[] = {
     {"pair", pair, 100000000, false, "One block, allocated and freed"},
-    {"loop", loop, 4000000, false, "16 small blocks, allocated and freed"},
-    {"replace", replace, 40000000, false, "2,000 mixed blocks, replaced at random"},
-    {"equal-order", equal_in_order, 12000, false, "4,000 equal blocks, freed in order"},
-    {"equal-reverse", equal_in_reverse, 12000, false, "4,000 equal blocks, freed in reverse"},
-    {"equal-random", equal_at_random, 12000, false, "4,000 equal blocks, freed at random"},
-    {"mixed-order", mixed_in_order, 20, false, "400,000 mixed blocks, freed in order"},
-    {"mixed-reverse", mixed_in_reverse, 20, false, "400,000 mixed blocks, freed in reverse"},
     {"mixed-random", mixed_at_random, 12, false, "400,000 mixed blocks, freed at random"},
-    {"producer-consumer", producer_consumer, 3000, true, "Producer and consumer"},
     {"successors", successors, 400, true, "Blocks passed on to short-lived threads"},
     {"sharing-active", active_sharing, 500000, true, "Active false sharing"},
     {"sharing-passive", passive_sharing, 500000, true, "Passive false sharing"},
-    {"buffers-1-32", buffers_1_to_32, 1000, false, "Churn of 1 to 32 MiB buffers"},
-    {"buffers-5-25", buffers_5_to_25, 1000, false, "Churn of 5 to 25 MiB buffers"},
+    {"buffers-5-25", churn_buffers, 1000, false, "Churn of 5 to 25 MiB buffers"},
     {"grow-strings", grow_strings, 20000000, false, "realloc by small appends, to 4 KiB"},
     {"grow-vectors", grow_vectors, 20, false, "realloc by halves, to 16 MiB"},
 };

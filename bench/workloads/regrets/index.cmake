@@ -1,0 +1,10 @@
+# Builds an index of the words in the file `small`, and prints a digest of it.
+file(STRINGS small lines)
+foreach(line IN LISTS lines)
+  string(REPLACE " " ";" fields "${line}")
+  list(GET fields 2 key)
+  string(APPEND seen_${key} "${line}")
+endforeach()
+list(SORT lines)
+string(MD5 digest "${lines}${seen_${key}}")
+execute_process(COMMAND echo ${digest})
