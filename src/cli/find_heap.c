@@ -2,13 +2,20 @@
 
 #include "message.h"
 #include "observe/anchor.h"
+#include "observe/linux/statm.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
 
 /* More than any real module has. */
 enum { MOST_SEGMENTS = 64, MOST_NOTES = 64 };
+
+/* A process that is starting, ending or calling exec cannot be read for a moment. So a failure is
+ * believed only after this many looks, with a pause between them. */
+enum { MOST_LOOKS = 20, PAUSE_NANOSECONDS = 10000000 };
 
 /* What the modules seen so far have given. */
 struct search {
@@ -17,6 +24,7 @@ struct search {
     size_t heaps;
     size_t heaps_in_use;
     const char *obstacle;
+    bool is_final; /* Another look would find the same obstacle, and take long. */
 };
 
 /* Returns the address of the anchor's pointer, or 0. */
@@ -72,6 +80,13 @@ static uintptr_t anchor_of_module(const struct process *process, uintptr_t modul
     return 0;
 }
 
+static bool starts_as_a_version(const struct anchor_identity *theirs) {
+    char version[sizeof theirs->version + 1] = {0};
+    memcpy(version, theirs->version, sizeof theirs->version);
+    int length = 0;
+    return sscanf(version, "%*[0-9].%*[0-9].%*[0-9]%n", &length) == 0 && length != 0;
+}
+
 static const char *describe_mismatch(const struct anchor_identity *theirs) {
     char version[sizeof theirs->version + 1] = {0};
     memcpy(version, theirs->version, sizeof theirs->version);
@@ -88,7 +103,9 @@ static void survey_module(struct search *search, uintptr_t module) {
     const uintptr_t address = anchor_of_module(process, module);
     struct anchor anchor = {0};
     struct found_heap heap = {0};
-    if (address == 0 || !process_read(process, address, &anchor.identity, sizeof ours)) {
+    /* Until the loader has relocated the module, the address leads nowhere or to something else. */
+    if (address == 0 || !process_read(process, address, &anchor.identity, sizeof ours) ||
+        !starts_as_a_version(&anchor.identity)) {
         return;
     }
     if (memcmp(&anchor.identity, &ours, sizeof ours) != 0) {
@@ -103,6 +120,7 @@ static void survey_module(struct search *search, uintptr_t module) {
     if (reader.failed) {
         search->obstacle = "has a heap that cannot be read: it is damaged, or the program is just "
                            "starting";
+        search->is_final = process->reads_left == 0;
         return;
     }
     search->heaps_in_use += heap.statistics.peak_bytes != 0;
@@ -142,25 +160,54 @@ static void survey_modules(struct search *search, char *maps) {
     }
 }
 
-bool find_heap(struct process *process, struct found_heap *heap) {
-    if (!process_attach(process)) {
-        return false;
-    }
-    char *maps = process_text(process, "maps");
-    struct search search = {.process = process, .largest = heap};
+/* False if the thread that was being read has ended meanwhile. */
+static bool describe_process(const struct process *process, struct found_heap *heap) {
+    char *name = process_text(process, "../../comm");
+    char *statm = process_text(process, "statm");
+    const int length = (int)excess(strlen(name), 1); /* Without the newline. */
+    (void)snprintf(heap->program, sizeof heap->program, "%.*s", length, name);
+    heap->resident = resident_in_statm(statm, (size_t)sysconf(_SC_PAGESIZE));
+    const bool runs = name[0] != '\0' && linux_take_number(&(const char *){statm}) != 0;
+    free(statm);
+    free(name);
+    return runs;
+}
+
+/* Leaves the obstacle null if it has found a heap. */
+static void look_for_heap(struct search *search) {
+    char *maps = process_text(search->process, "maps");
     const char *absence = strstr(maps, "/libshale.so")
-                              ? "runs on another version of Shale, too old to be read from outside"
+                              ? "is still starting: Shale is not yet ready there"
                               : "does not run on Shale";
-    survey_modules(&search, maps);
+    survey_modules(search, maps);
     free(maps);
-    if (process_has_ended(process)) {
-        return false;
+    if (search->heaps_in_use != 0) {
+        search->obstacle = NULL;
+    } else if (search->heaps == 0 && !search->obstacle) {
+        search->obstacle = absence;
     }
-    if (search.heaps == 0 || (search.heaps_in_use == 0 && search.obstacle)) {
-        process_fail(process, search.obstacle ? search.obstacle : absence);
+    if (!search->obstacle && !describe_process(search->process, search->largest)) {
+        search->obstacle = "cannot be read: its threads keep ending";
     }
-    heap->others_in_use = excess(search.heaps_in_use, 1);
-    return true;
+}
+
+bool find_heap(struct process *process, struct found_heap *heap) {
+    for (int looks = 1; process_attach(process); looks++) {
+        struct search search = {.process = process, .largest = heap};
+        look_for_heap(&search);
+        if (process_has_ended(process)) {
+            break;
+        }
+        if (!search.obstacle) {
+            heap->others_in_use = excess(search.heaps_in_use, 1);
+            return true;
+        }
+        if (search.is_final || looks == MOST_LOOKS) {
+            process_fail(process, search.obstacle);
+        }
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
+    }
+    return false;
 }
 
 void warn_of_other_heaps(const struct process *process, const struct found_heap *heap) {

@@ -3,6 +3,7 @@
 #define SHALE_CLI_FIND_HEAP_H
 
 #include "observe/profile_records.h"
+#include "observe/resident.h"
 #include "process.h"
 
 #include <shale.h>
@@ -10,6 +11,8 @@
 struct found_heap {
     shale_statistics statistics;
     size_t limit;
+    char program[64];
+    struct resident resident;
     const struct profile_records *profile; /* An address in the process; null if not profiled. */
     size_t others_in_use;                  /* Plug-ins may each embed a heap of their own. */
 };

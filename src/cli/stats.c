@@ -2,7 +2,6 @@
 #include "command.h"
 #include "find_heap.h"
 #include "message.h"
-#include "observe/linux/statm.h"
 #include "observe/report.h"
 #include "stream_writer.h"
 #include "usage.h"
@@ -12,22 +11,17 @@
 
 enum { WATCH_SECONDS = 1 };
 
-static void print_report(struct process *process, const struct found_heap *heap, bool as_json) {
-    char *name = process_text(process, "../../comm");
-    char *statm = process_text(process, "statm");
-    name[excess(strlen(name), 1)] = '\0'; /* The newline. */
-    const struct heap_report report = {.program = name,
+static void print_report(const struct process *process, const struct found_heap *heap,
+                         bool as_json) {
+    const struct heap_report report = {.program = heap->program,
                                        .process = (uint64_t)process->id,
                                        .limit = heap->limit,
-                                       .resident =
-                                           resident_in_statm(statm, (size_t)sysconf(_SC_PAGESIZE)),
+                                       .resident = heap->resident,
                                        .statistics = heap->statistics};
     struct writer writer = stream_writer(stdout);
     write_report(&writer, &report, as_json);
     writer_flush(&writer);
     flush_output();
-    free(statm);
-    free(name);
 }
 
 int stats_main(int argc, char **argv) {

@@ -170,6 +170,31 @@ worker)
     same "$(stat -c %a "open/heap.$process.peak") $(cat errors.txt)" "644 "
     stop
     ;;
+starting)
+    # The loader maps Shale, and then waits to open the pipe before it relocates anything.
+    mkfifo pipe
+    # shellcheck disable=SC2016 # The variables are the inner shell's.
+    "$shale" run -- sh -c 'exec env LD_PRELOAD="$LD_PRELOAD:./pipe" "$0" serve' "$subject" \
+        </dev/null 2>errors.txt &
+    started=$! process=$!
+    await sh -c "grep -q libshale /proc/$process/maps && grep -q '^Name:.subject' /proc/$process/status"
+    refused 'is still starting' "$shale" stats "$process"
+    refused 'is still starting' "$shale" profile "$process" heap
+    : >pipe
+    wait "$started"
+    # Whenever the command meets a short life, it reports or says that it is over.
+    for _ in $(seq 100); do
+        "$shale" run -- env sleep 0.00"$((process % 10))" &
+        started=$! process=$!
+        if "$shale" stats --json "$process" >json.txt 2>message.txt; then
+            json_has '.program != ""' json.txt
+        else
+            has 'has ended|starting|does not run on Shale' message.txt
+        fi
+        wait "$started"
+    done
+    started=
+    ;;
 refusals)
     start "$subject" none
     refused 'does not run on Shale' "$shale" stats "$process"
