@@ -10,6 +10,7 @@
 #include "observe/linux/exit_report.c"
 #include "observe/linux/file.c"
 #include "observe/linux/frame_rule.c"
+#include "observe/linux/go_exit.c"
 #include "observe/linux/resident.c"
 #include "observe/linux/stack.c"
 #include "observe/linux/sudden_exit.c"

@@ -37,6 +37,7 @@ endforeach()
 foreach(scene watch growth peak orphan worker)
   observe_running(${scene} shared $<TARGET_FILE:subject_shared>)
 endforeach()
+observe_running(starting shared $<TARGET_FILE:subject_shared>)
 observe_running(server redis redis-server)
 
 add_executable(observe_forged forged.c)
@@ -47,3 +48,6 @@ observe_running(refusals forged $<TARGET_FILE:observe_forged>)
 add_test(NAME observe.containers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/containers.sh
   $<TARGET_FILE:subject_shared>)
 set_tests_properties(observe.containers PROPERTIES SKIP_RETURN_CODE 77)
+
+add_test(NAME observe.go_programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/go_programs.sh
+  $<TARGET_FILE:shale_command>)

@@ -4,6 +4,7 @@
 #include "observe/linux/sudden_exit.h"
 
 #include "observe/exit_report.h"
+#include "observe/linux/go_exit.h"
 #include "os/linux/system_call.h"
 
 #include <link.h>
@@ -99,6 +100,8 @@ void os_on_sudden_exit(void (*hook)(void)) {
     const bool is_the_allocator = false;
 #endif
     sudden_exit_hook = hook;
-    if (is_the_allocator)
+    if (is_the_allocator) {
         dl_iterate_phdr(redirect_in_module, NULL);
+        redirect_go_exit();
+    }
 }
