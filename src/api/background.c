@@ -24,6 +24,9 @@ static struct {
     /* As of when the setting was last given. A later filter may kill for starting a thread. */
     counter filters;
 
+    /* Threads that are waiting for it to end. */
+    _Atomic unsigned stoppers;
+
     counter hooks_set;
     _Atomic uint64_t retry_at;
 } background;
@@ -35,7 +38,7 @@ static bool background_is_needed(void) {
 
 /* The thread ends once the program's own have, so it never keeps a process alive. */
 static bool background_goes_on(void) {
-    return background_is_needed() && thread_any_alive();
+    return atomic_load(&background.stoppers) == 0 && background_is_needed() && thread_any_alive();
 }
 
 static bool background_step(void) {
@@ -78,15 +81,33 @@ void background_check(void) {
         (void)start_background();
 }
 
+static bool stop_background(void) {
+    if (!os_background_is_ours())
+        return false;
+    atomic_fetch_add(&background.stoppers, 1);
+    os_background_join();
+    atomic_fetch_sub(&background.stoppers, 1);
+    return true;
+}
+
+void background_renew(void) {
+    if (stop_background() && background_is_needed())
+        (void)start_background();
+}
+
 static void restart_background_in_child(void) {
+    os_background_forget();
+    atomic_store(&background.stoppers, 0);
     atomic_store(&background.running, false);
     if (background_is_needed())
         (void)start_background();
 }
 
 bool background_follow_setting(void) {
-    if (!background_is_on())
+    if (!background_is_on()) {
+        (void)stop_background();
         return true;
+    }
     atomic_store(&background.permanent, !os_can_tell_locking_code());
     counter_set(&background.filters, os_filter_count());
     if (counter_replace(&background.hooks_set, 0, 1)) {

@@ -6,12 +6,17 @@
 #include "base/options.h"
 
 /* Called when the setting may have changed, and never from inside an allocation, since it takes
- * libc's locks. False if the thread is needed now and cannot start. */
+ * libc's locks. With the setting off, the thread has ended when this returns. False if the thread
+ * is needed now and cannot start. */
 INTERNAL bool background_follow_setting(void);
 
 /* With the setting on, this follows each call that may have left free memory in the heap, once that
  * call's own work is over. It starts the thread if that is needed and safe. */
 INTERNAL void background_check(void);
+
+/* Replaces the thread, if there is one, with one that has the caller's privileges. It waits for the
+ * old one, so it is never called from inside an allocation. */
+INTERNAL void background_renew(void);
 
 static inline bool background_is_on(void) {
     return UNLIKELY(option(OPTION_BACKGROUND_PURGE) != 0);

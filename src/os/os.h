@@ -36,6 +36,16 @@ INTERNAL unsigned os_current_cpu(void);
 #define OS_BACKGROUND_MILLISECONDS 250
 INTERNAL bool os_background_start(bool (*step)(void));
 
+/* Whether this process has started that thread, and not joined it. These three do nothing where a
+ * process neither forks nor changes its user. */
+INTERNAL bool os_background_is_ours(void);
+
+/* Has the thread take its next step now, which must return false, and waits for it to end. */
+INTERNAL void os_background_join(void);
+
+/* In the child of a fork, which has no such thread. */
+INTERNAL void os_background_forget(void);
+
 /* How many filters on system calls bind this thread, or SIZE_MAX if one forbids asking. 0 where the
  * system does not tell. */
 INTERNAL size_t os_filter_count(void);

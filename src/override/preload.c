@@ -5,6 +5,7 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "shale.c"
 
+#include "override/linux/credentials.c"
 #include "override/linux/libc.c"
 #include "override/linux/libc_statistics.c"
 #include "override/linux/loader_calls.c"

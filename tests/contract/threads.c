@@ -2,6 +2,7 @@
 #include "allocator.h"
 #include "blocks.h"
 #include "child_process.h"
+#include "late_key.h"
 #include "threads_portable.h"
 
 #include <errno.h>
@@ -148,7 +149,6 @@ TEST(thread_exit_leaks_nothing) {
     assert_no_leak(plain_life, NULL);
 }
 
-static pthread_key_t key;
 static uintptr_t first_allocating_round;
 static atomic_int last_rounds;
 
@@ -158,19 +158,19 @@ static void destroy_and_rearm(void *value) {
         fill_cache();
     if (round == PTHREAD_DESTRUCTOR_ITERATIONS)
         atomic_fetch_add(&last_rounds, 1);
-    pthread_setspecific(key, (void *)(round + 1));
+    pthread_setspecific(late_key, (void *)(round + 1));
 }
 
 static void arm_key(void *unused) {
     (void)unused;
     if (first_allocating_round == 0)
         fill_cache();
-    pthread_setspecific(key, (void *)1);
+    pthread_setspecific(late_key, (void *)1);
 }
 
 static void assert_no_leak_from_round(uintptr_t round) {
     first_allocating_round = round;
-    assert_int_equal(pthread_key_create(&key, destroy_and_rearm), 0);
+    late_key_destructor = destroy_and_rearm;
     assert_no_leak(arm_key, NULL);
     assert_int_equal(atomic_load(&last_rounds), 3000);
 }

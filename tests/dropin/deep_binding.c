@@ -77,16 +77,6 @@ TEST(an_ordinary_plugin_leaves_libc_as_it_is) {
     assert_non_null(strstr(home.dli_fname, LIBC_SO));
 }
 
-/* As Python's ctypes does. */
-TEST(free_from_the_handle_of_libc_takes_any_block) {
-    void *libc = open_library(LIBC_SO, RTLD_NOW);
-    void *blocks[] = {strdup("the process's"), FUNCTION(libc, malloc)(14)};
-    for (size_t i = 0; i < COUNT_OF(blocks); i++) {
-        assert_in_range(FUNCTION(libc, malloc_usable_size)(blocks[i]), 14, 64);
-        FUNCTION(libc, free)(FUNCTION(libc, realloc)(blocks[i], 5000));
-    }
-}
-
 static void open_without_mprotect(const void *unused) {
     (void)unused;
     fake_call(SYS_mprotect, EPERM);
@@ -111,7 +101,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(threads_may_open_the_first_one_together),
         cmocka_unit_test(the_loader_still_knows_its_caller),
         cmocka_unit_test(an_ordinary_plugin_leaves_libc_as_it_is),
-        cmocka_unit_test(free_from_the_handle_of_libc_takes_any_block),
         shale_only_test(a_table_that_cannot_be_written_gets_one_line),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);

@@ -30,6 +30,7 @@ static inline void *find(void *library, const char *name) {
 
 void *plugin_allocate(int way, size_t size);
 size_t plugin_consume(void *block);
+void plugin_find_next(const char *name, void **found);
 char *plugin_thread_local(size_t *size);
 bool plugin_uses_strings(void);
 int *plugin_new(void);

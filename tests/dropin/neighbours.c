@@ -40,6 +40,13 @@ static void pass_to_libc(void) {
     pass_blocks(from_libc);
 }
 
+/* The tracer's realloc asks for the next one each time, which is then Shale's again. */
+static void pass_through_a_wrapper(void) {
+    void *foreign = from_libc(100);
+    open_library(LIBRARY("plugin"), RTLD_NOW | RTLD_DEEPBIND);
+    free(realloc(foreign, 1000));
+}
+
 static void pass_to_own_heap(void) {
     const size_t *frees = find(RTLD_DEFAULT, "own_frees");
     pass_blocks(from_own_heap);
@@ -64,6 +71,8 @@ static void assert_passed_unless_hardened(struct outcome outcome) {
 
 TEST(a_foreign_block_goes_to_the_allocator_behind) {
     assert_passed_unless_hardened(play("pass_to_libc", NULL));
+    assert_passed_unless_hardened(
+        play("pass_through_a_wrapper", "LD_PRELOAD=" SHALE_LIBRARY " " LIBRARY("tracer")));
     assert_passed_unless_hardened(
         play("pass_to_own_heap", "LD_PRELOAD=" SHALE_LIBRARY " " LIBRARY("own_malloc")));
     assert_passed_unless_hardened(
@@ -233,6 +242,7 @@ TEST(so_does_the_preload) {
 
 int main(int argc, char **argv) {
     const struct scene scenes[] = {SCENE(pass_to_libc),
+                                   SCENE(pass_through_a_wrapper),
                                    SCENE(pass_to_own_heap),
                                    SCENE(pass_to_jemalloc),
                                    SCENE(cycle_blocks_of_the_next),

@@ -1,4 +1,5 @@
 /* A plug-in that calls the malloc family however its symbols happen to bind. */
+#include <dlfcn.h>
 #include <malloc.h>
 #include <stdlib.h>
 
@@ -34,6 +35,11 @@ size_t plugin_consume(void *block) {
     const size_t size = malloc_usable_size(block);
     free(realloc(block, 2 * size));
     return size;
+}
+
+/* The result is stored, since after a tail call the loader would see another caller. */
+void plugin_find_next(const char *name, void **found) {
+    *found = dlsym(RTLD_NEXT, name);
 }
 
 /* The loader allocates this for each thread that asks, and frees it after the thread has ended. */

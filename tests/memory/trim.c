@@ -1,5 +1,6 @@
 /* What malloc_trim reaches, and what it gives back. */
 #include "heap.h"
+#include "late_key.h"
 #include "smaps.h"
 #include "threads_portable.h"
 
@@ -21,19 +22,17 @@ static void fill_cache(void *unused) {
     pthread_barrier_wait(&meeting);
 }
 
-static pthread_key_t key;
-
 /* The thread's first call comes too late for any exit hook. */
 static void fill_cache_in_last_round(void *round) {
     if ((uintptr_t)round == PTHREAD_DESTRUCTOR_ITERATIONS)
         fill_cache(NULL);
     else
-        pthread_setspecific(key, (char *)round + 1);
+        pthread_setspecific(late_key, (char *)round + 1);
 }
 
 static void arm_key(void *unused) {
     (void)unused;
-    pthread_setspecific(key, (void *)1);
+    pthread_setspecific(late_key, (void *)1);
 }
 
 static void assert_trim_reaches_the_dead(void (*life)(void *)) {
@@ -55,7 +54,7 @@ TEST(trim_reaches_the_caches_of_ended_threads) {
 }
 
 TEST(trim_reaches_those_that_missed_their_exit_hook) {
-    assert_int_equal(pthread_key_create(&key, fill_cache_in_last_round), 0);
+    late_key_destructor = fill_cache_in_last_round;
     assert_trim_reaches_the_dead(arm_key);
 }
 

@@ -5,6 +5,7 @@
 #define SHALE_OS_LINUX_FOREIGN_BLOCK_H
 
 #include "base/arithmetic.h"
+#include "os/linux/namespaces.h"
 #include "os/linux/neighbours.h"
 #include "os/linux/system_call.h"
 
@@ -79,7 +80,8 @@ static inline bool is_static_data(const void *address) {
 #endif
 }
 
-/* In most processes libc's allocator has never run. */
+/* In most processes libc's allocator has never run. A second libc's may have: the first frees what
+ * that one allocated for a thread's keys. */
 static inline bool libc_heap_is_in_use(void) {
     struct figures {
         int heap_bytes, free_counts[2], mappings, others[6];
@@ -92,7 +94,7 @@ static inline bool libc_heap_is_in_use(void) {
         if (now.heap_bytes != 0 || now.mappings != 0)
             atomic_store_explicit(&used, true, memory_order_relaxed);
     }
-    return atomic_load_explicit(&used, memory_order_relaxed);
+    return atomic_load_explicit(&used, memory_order_relaxed) || has_second_libc();
 }
 
 /* glibc keeps a block's size, with three flags, in the word before it. One says that the block has

@@ -1,9 +1,12 @@
 /* Thread exit, thread identity and the background thread, on POSIX threads. */
+#include "os/guard.h"
+#include "os/linux/namespaces.h"
 #include "os/linux/symbols.h"
 #include "os/linux/system_call.h"
 #include "os/thread_key.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -12,11 +15,46 @@
 /* The key plus one, or 0 before it exists. Release and acquire publish libc's record of it. */
 static _Atomic uintptr_t exit_key;
 
+#ifdef __GLIBC__
+
+/* A second libc in the process numbers its keys from 0 again, and keeps their values in the same
+ * slots. So Shale takes the last key that needs no allocation, and takes it twice: a slot records
+ * how often its key has been created, and reads as empty for any other count. */
+static bool create_exit_key(pthread_key_t *key, void (*hook)(void *)) {
+    enum { KEYS_IN_THREAD = 32 };
+    pthread_key_t taken[KEYS_IN_THREAD];
+    size_t count = 0;
+    while (count < KEYS_IN_THREAD && pthread_key_create(&taken[count], NULL) == 0) {
+        if (taken[count] >= KEYS_IN_THREAD) {
+            pthread_key_delete(taken[count]);
+            break;
+        }
+        count++;
+    }
+    if (count > 0)
+        pthread_key_delete(taken[--count]);
+    const bool created = pthread_key_create(key, hook) == 0;
+    while (count > 0)
+        pthread_key_delete(taken[--count]);
+    return created;
+}
+
+#else
+
+static bool create_exit_key(pthread_key_t *key, void (*hook)(void *)) {
+    return pthread_key_create(key, hook) == 0;
+}
+
+#endif
+
+/* Beside a second libc, even that slot may hold a value of the program's, so no hook is set. */
 void os_thread_on_exit(void (*hook)(void *), void *argument) {
+    if (has_second_libc())
+        return;
     const int saved = errno;
     uintptr_t known = atomic_load_explicit(&exit_key, memory_order_acquire);
     pthread_key_t key;
-    if (known == 0 && pthread_key_create(&key, hook) == 0) {
+    if (known == 0 && create_exit_key(&key, hook)) {
         if (atomic_compare_exchange_strong_explicit(&exit_key, &known, (uintptr_t)key + 1,
                                                     memory_order_acq_rel, memory_order_acquire))
             known = (uintptr_t)key + 1;
@@ -140,15 +178,63 @@ bool os_is_locking_code(uintptr_t return_address) {
 
 #endif
 
-static _Atomic(bool (*)(void)) step_to_run;
+#define LINUX_FUTEX_WAIT 128 /* Both are private to the process. */
+#define LINUX_FUTEX_WAKE 129
 
-static void *run_background(void *unused) {
-    bool (*const step)(void) = atomic_load_explicit(&step_to_run, memory_order_relaxed);
+/* The latest thread stays joinable after it has ended, and whoever takes it out of `thread` joins
+ * or detaches it. `process` is stored first, and keeps a child that shares or copies this memory
+ * from touching its parent's thread. A change of `nudges` ends the thread's pause. */
+static struct {
+    _Atomic(bool (*)(void)) step;
+    _Atomic uintptr_t thread;
+    _Atomic long process;
+    _Atomic uint32_t nudges;
+} background_thread;
+
+static void *run_background(void *nudges_at_start) {
+    bool (*const step)(void) = atomic_load(&background_thread.step);
     const struct timespec pause = {.tv_nsec = OS_BACKGROUND_MILLISECONDS * 1000000L};
-    do
-        nanosleep(&pause, NULL);
-    while (step());
-    return unused;
+    uint32_t seen = (uint32_t)(uintptr_t)nudges_at_start;
+    do {
+        linux_call(SYS_futex, (uintptr_t)&background_thread.nudges, LINUX_FUTEX_WAIT, seen,
+                   (uintptr_t)&pause, 0);
+        seen = atomic_load(&background_thread.nudges);
+    } while (step());
+    return NULL;
+}
+
+bool os_background_is_ours(void) {
+    return atomic_load(&background_thread.thread) != 0 &&
+           atomic_load(&background_thread.process) == linux_call(SYS_getpid, 0, 0, 0, 0, 0);
+}
+
+static uintptr_t take_background_thread(void) {
+    return os_background_is_ours() ? atomic_exchange(&background_thread.thread, 0) : 0;
+}
+
+/* At exit too, where a checker would report a thread that nobody has joined. */
+OS_AT_EXIT(detach_background_thread) {
+    const uintptr_t thread = take_background_thread();
+    if (thread != 0)
+        pthread_detach((pthread_t)thread);
+}
+
+void os_background_forget(void) {
+    atomic_store(&background_thread.thread, 0);
+}
+
+void os_background_join(void) {
+    const int saved = errno;
+    const uintptr_t thread = take_background_thread();
+    if (thread == 0)
+        return;
+    atomic_fetch_add(&background_thread.nudges, 1);
+    linux_call(SYS_futex, (uintptr_t)&background_thread.nudges, LINUX_FUTEX_WAKE, INT_MAX, 0, 0);
+    int cancelling;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancelling);
+    pthread_join((pthread_t)thread, NULL);
+    pthread_setcancelstate(cancelling, &cancelling);
+    errno = saved;
 }
 
 bool os_background_start(bool (*step)(void)) {
@@ -159,14 +245,17 @@ bool os_background_start(bool (*step)(void)) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     choose_background_stack(&attributes);
-    atomic_store_explicit(&step_to_run, step, memory_order_relaxed);
+    detach_background_thread();
+    atomic_store(&background_thread.step, step);
+    void *const nudges = (void *)(uintptr_t)atomic_load(&background_thread.nudges);
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    const bool started = pthread_create(&thread, &attributes, run_background, NULL) == 0;
+    const bool started = pthread_create(&thread, &attributes, run_background, nudges) == 0;
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     pthread_attr_destroy(&attributes);
-    if (started)
-        pthread_detach(thread);
+    os_background_forget();
+    atomic_store(&background_thread.process, linux_call(SYS_getpid, 0, 0, 0, 0, 0));
+    atomic_store(&background_thread.thread, started ? (uintptr_t)thread : 0);
     errno = saved;
     return started;
 }

@@ -117,3 +117,11 @@ bool os_background_start(bool (*step)(void)) {
     SetLastError(error);
     return thread != NULL;
 }
+
+bool os_background_is_ours(void) {
+    return false;
+}
+
+void os_background_join(void) {}
+
+void os_background_forget(void) {}

@@ -47,8 +47,8 @@ void *calloc(size_t count, size_t size) {
 }
 
 static NOINLINE void *realloc_unless_aside(void *block, size_t size) {
-    return IS_PASSED_ON(realloc) && !heap_owns(block) ? NEIGHBOUR(behind, realloc)(block, size)
-                                                      : heap_reallocate(block, size);
+    return IS_PASSED_ON(realloc) && heap_disowns(block) ? NEIGHBOUR(behind, realloc)(block, size)
+                                                        : heap_reallocate(block, size);
 }
 
 void *realloc(void *block, size_t size) {
@@ -177,7 +177,7 @@ LIBC_NAME(pvalloc);
 LIBC_NAME(mallopt);
 
 static bool would_reach_a_wrapper(const void *block) {
-    return NEIGHBOUR(libc, free) != NULL && block != NULL && !heap_owns(block);
+    return NEIGHBOUR(libc, free) != NULL && block != NULL && heap_disowns(block);
 }
 
 void *libc_malloc(size_t size) {

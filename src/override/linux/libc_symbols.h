@@ -1,30 +1,52 @@
-/* A library opened with RTLD_DEEPBIND looks in its own dependencies before the program, and so
- * finds libc's malloc. To keep one heap, the entries of libc's symbol table are pointed at the
- * functions that the rest of the process uses. The loader adds libc's base to an entry, whatever
- * its value. */
+/* Points entries of libc's symbol table at their stand-ins, for lookups whose result Shale never
+ * sees. The loader adds libc's base to an entry, whatever its value. */
 #ifndef SHALE_OVERRIDE_LINUX_LIBC_SYMBOLS_H
 #define SHALE_OVERRIDE_LINUX_LIBC_SYMBOLS_H
 
 #include "base/arithmetic.h"
-#include "os/linux/symbols.h"
 #include "os/linux/system_call.h"
 #include "os/report.h"
-#include "override/linux/passing.h"
+#include "override/linux/stand_ins.h"
 
 #include <sys/mman.h>
 
-static const char other_libc_names[][20] = {
-    "free_sized",     "free_aligned_sized", "__libc_malloc", "__libc_free",   "__libc_calloc",
-    "__libc_realloc", "__libc_memalign",    "__libc_valloc", "__libc_pvalloc"};
-
-#define LIBC_NAME_COUNT (MALLOC_NAME_COUNT + sizeof other_libc_names / sizeof *other_libc_names)
-
-static const char *libc_name_text(size_t name) {
-    return name < MALLOC_NAME_COUNT ? malloc_name_text(name)
-                                    : other_libc_names[name - MALLOC_NAME_COUNT];
+/* Before 2.34, glibc kept the loader's functions in libdl. */
+static const struct link_map *home_of(size_t name) {
+    const struct link_map *const libc = libc_module();
+    return name >= FIRST_OF_LOADER && function_of(libc, stand_in_names[name]) == NULL
+               ? module_defining(first_module(), "_dlfcn_hook")
+               : libc;
 }
 
-/* On Arm, the table shares its pages with code that other threads may be running. */
+/* What the entry named at first. It is kept before the entry is changed, and the first value stays.
+ */
+static procedure original(size_t name) {
+    static _Atomic procedure originals[STAND_IN_COUNT];
+    if (neighbour_function(originals, name) == NULL)
+        take_function(originals, name, function_of(home_of(name), stand_in_names[name]));
+    return neighbour_function(originals, name);
+}
+
+/* The loader calls an entry of the type IFUNC, and binds to the result. Such an entry keeps its
+ * type, since a thread that is binding could see one of two stores without the other. */
+#define DEFINE_CHOOSER(name)                                                                       \
+    static procedure choose_for_##name(void) {                                                     \
+        return stand_in(FOR_##name);                                                               \
+    }
+EACH_STAND_IN(DEFINE_CHOOSER)
+
+static procedure chooser_of(size_t name) {
+#define CHOOSER_CASE(each)                                                                         \
+    case FOR_##each:                                                                               \
+        return (procedure)choose_for_##each;
+    switch (name) {
+        EACH_STAND_IN(CHOOSER_CASE)
+    default:
+        return NULL;
+    }
+}
+
+/* PROT_NONE if the address is not in the module. */
 static uintptr_t protection_at(const struct dl_phdr_info *module, uintptr_t address) {
     for (size_t index = 0; index < module->dlpi_phnum; index++) {
         const Elf64_Phdr *const segment = &module->dlpi_phdr[index];
@@ -36,53 +58,66 @@ static uintptr_t protection_at(const struct dl_phdr_info *module, uintptr_t addr
     return PROT_NONE;
 }
 
-static bool rewrite_libc_symbols(const struct symbol_table *libc, uintptr_t protection) {
-    Elf64_Sym *entries[LIBC_NAME_COUNT];
+/* Some names of one module. */
+struct redirection {
+    size_t first;
+    size_t end;
+    struct symbol_table table;
+};
+
+/* On Arm, the table shares its pages with code that other threads may be running. */
+static bool rewrite_symbols(const struct redirection *names, uintptr_t protection) {
+    Elf64_Sym *entries[STAND_IN_COUNT];
     uintptr_t start = UINTPTR_MAX;
     uintptr_t end = 0;
-    for (size_t name = 0; name < LIBC_NAME_COUNT; name++)
-        if ((entries[name] = symbol_in(libc, libc_name_text(name))) != NULL) {
+    for (size_t name = names->first; name < names->end; name++) {
+        const bool is_wanted = original(name) != NULL && stand_in(name) != NULL;
+        entries[name] = is_wanted ? symbol_in(&names->table, stand_in_names[name]) : NULL;
+        if (entries[name] != NULL) {
             start = smaller(start, round_down((uintptr_t)entries[name], os_page_size()));
             end = larger(end, (uintptr_t)(entries[name] + 1));
         }
+    }
+    if (end == 0)
+        return true;
     if (linux_call(SYS_mprotect, start, end - start, protection | PROT_WRITE, 0, 0) != 0)
         return false;
-    for (size_t name = 0; name < LIBC_NAME_COUNT; name++) {
+    for (size_t name = names->first; name < names->end; name++) {
         if (entries[name] == NULL)
             continue;
-        const char *const text = libc_name_text(name);
-        const procedure used = function_of(module_defining(first_module(), text), text);
-        __atomic_store_n(&entries[name]->st_value, (uintptr_t)used - libc->base, __ATOMIC_RELAXED);
+        const bool chooses = ELF64_ST_TYPE(entries[name]->st_info) == STT_GNU_IFUNC;
+        const uintptr_t target = (uintptr_t)(chooses ? chooser_of(name) : stand_in(name));
+        __atomic_store_n(&entries[name]->st_value, target - names->table.base, __ATOMIC_RELEASE);
     }
     linux_call(SYS_mprotect, start, end - start, protection, 0, 0);
     return true;
 }
 
 /* Runs under the loader's lock, so a second thread waits until the first has finished. */
-static int redirect_if_libc(struct dl_phdr_info *module, size_t size, void *libc) {
-    static bool tried;
-    const struct symbol_table *const table = libc;
-    const uintptr_t protection = protection_at(module, (uintptr_t)table->symbols);
+static int redirect_if_home(struct dl_phdr_info *module, size_t size, void *context) {
+    static uint64_t tried;
+    static bool refused;
+    const struct redirection *const names = context;
+    const uint64_t asked = ((uint64_t)1 << names->end) - ((uint64_t)1 << names->first);
+    const uintptr_t protection = protection_at(module, (uintptr_t)names->table.symbols);
     (void)size;
     if (protection == PROT_NONE)
         return 0;
-    if (!tried && !rewrite_libc_symbols(table, protection)) {
+    if ((asked & ~tried) != 0 && !refused && !rewrite_symbols(names, protection)) {
         struct message message;
         message_begin(&message);
-        message_add(&message, "cannot write to libc's symbol table, so a library opened with "
-                              "RTLD_DEEPBIND will use libc's malloc and may crash");
+        message_add(&message, "cannot write to libc's symbol table, so a library that uses "
+                              "RTLD_DEEPBIND or RTLD_NEXT will get libc's free and may crash");
         message_print(&message);
+        refused = true;
     }
-    tried = true;
+    tried |= asked;
     return 1;
 }
 
-static void redirect_libc_symbols(void) {
-    const struct link_map *const libc = libc_module();
-    if (libc == NULL || stands_aside())
-        return;
-    struct symbol_table table = symbol_table_of(libc);
-    dl_iterate_phdr(redirect_if_libc, &table);
+static void redirect_symbols(size_t first, size_t end) {
+    struct redirection names = {first, end, symbol_table_of(home_of(first))};
+    dl_iterate_phdr(redirect_if_home, &names);
 }
 
 #endif

@@ -1,135 +1,160 @@
-/* dlopen, dlmopen and dlsym, by which a program can reach past Shale to libc's allocator.
+/* dlopen, dlmopen, dlsym and dlvsym, by which a program can reach past Shale to libc's allocator.
  *
  * The real ones go by their return address for the caller's search path and scope, so each must be
  * reached by a jump, which C cannot promise. The entry points below ask a C function where to jump,
  * and keep the arguments meanwhile. musl has no RTLD_DEEPBIND. */
-#include "override/linux/libc_symbols.h"
-
 #include <dlfcn.h>
 #include <stdlib.h>
 
-/* Since 2.34, a static program always has libc's definitions, and has them under second names.
- * Before that, the override object would keep the linker from fetching them. */
-#if defined(__GLIBC__) && (defined(SHALE_PRELOAD) || __GLIBC__ > 2 || __GLIBC_MINOR__ >= 34)
+#ifdef __GLIBC__
 
-#define IN_STATIC_LIBC(name) __asm__("___" name) __attribute__((weak, visibility("hidden")))
-extern void static_dlopen(void) IN_STATIC_LIBC("dlopen");
-extern void static_dlmopen(void) IN_STATIC_LIBC("dlmopen");
-extern void static_dlsym(void) IN_STATIC_LIBC("dlsym");
+#include "os/linux/namespaces.h"
+#include "override/linux/hidden.h"
+#include "override/linux/libc_symbols.h"
 
-/* The definition that the caller would have reached without Shale. */
-static procedure hidden_by_shale(_Atomic procedure *known, const char *name, procedure if_static) {
-    procedure found = if_static ? if_static : atomic_load_explicit(known, memory_order_relaxed);
-    if (found == NULL) {
-        const struct link_map *const own = own_module_before(libc_module());
-        const struct link_map *home = module_defining(own ? own->l_next : first_module(), name);
-        if (is_own_module(home))
-            home = module_defining(home->l_next, name);
-        found = function_of(home, name);
-        atomic_store_explicit(known, found, memory_order_relaxed);
-    }
-    return found;
+/* In a static program, the names that Shale defines keep the linker from fetching libc's. It always
+ * has the functions behind them, which take the return address as an argument. */
+#define IN_STATIC_LIBC(name) __asm__("__" name) __attribute__((weak, visibility("hidden")))
+extern void *inner_dlopen(const char *, int, void *) IN_STATIC_LIBC("dlopen");
+extern void *inner_dlmopen(Lmid_t, const char *, int, void *) IN_STATIC_LIBC("dlmopen");
+extern void *inner_dlsym(void *, const char *, void *) IN_STATIC_LIBC("dlsym");
+extern void *inner_dlvsym(void *, const char *, const char *, void *) IN_STATIC_LIBC("dlvsym");
+
+static void *static_dlopen(const char *path, int flags) {
+    return inner_dlopen(path, flags, __builtin_return_address(0));
 }
 
-static procedure real_dlsym(void) {
-    static _Atomic procedure known;
-    return hidden_by_shale(&known, "dlsym", static_dlsym);
+static void *static_dlmopen(Lmid_t space, const char *path, int flags) {
+    return inner_dlmopen(space, path, flags, __builtin_return_address(0));
+}
+
+static void *static_dlsym(void *handle, const char *name) {
+    return inner_dlsym(handle, name, __builtin_return_address(0));
+}
+
+static void *static_dlvsym(void *handle, const char *name, const char *version) {
+    return inner_dlvsym(handle, name, version, __builtin_return_address(0));
+}
+
+#define DEFINE_REAL(name)                                                                          \
+    static procedure real_##name(void) {                                                           \
+        static _Atomic procedure known;                                                            \
+        return inner_##name != NULL ? (procedure)static_##name : hidden_by_shale(&known, #name);   \
+    }
+DEFINE_REAL(dlopen)
+DEFINE_REAL(dlmopen)
+DEFINE_REAL(dlsym)
+DEFINE_REAL(dlvsym)
+
+/* A library opened with RTLD_DEEPBIND looks in its own dependencies first, and so finds libc. */
+static void prepare_to_open(Lmid_t space, int flags) {
+#if !__GLIBC_PREREQ(2, 34)
+    /* Without a name that only libdl has, a linker may drop that library as unneeded. */
+    __asm__("" : : "r"(dlerror));
+#endif
+    if (space != LM_ID_BASE)
+        note_second_libc();
+    else if ((flags & RTLD_DEEPBIND) && stand_ins_are_used())
+        redirect_symbols(0, FIRST_OF_LOADER);
 }
 
 #define ROUTE __attribute__((used, visibility("hidden"))) procedure
 
 ROUTE route_dlopen(const char *path, int flags);
 ROUTE route_dlopen(const char *path, int flags) {
-    static _Atomic procedure known;
     (void)path;
-    if (flags & RTLD_DEEPBIND)
-        redirect_libc_symbols();
-    return hidden_by_shale(&known, "dlopen", static_dlopen);
+    prepare_to_open(LM_ID_BASE, flags);
+    return real_dlopen();
 }
 
-/* Any other namespace has a libc of its own. */
 ROUTE route_dlmopen(Lmid_t space, const char *path, int flags);
 ROUTE route_dlmopen(Lmid_t space, const char *path, int flags) {
-    static _Atomic procedure known;
     (void)path;
-    if (space == LM_ID_BASE && (flags & RTLD_DEEPBIND))
-        redirect_libc_symbols();
-    return hidden_by_shale(&known, "dlmopen", static_dlmopen);
+    prepare_to_open(space, flags);
+    return real_dlmopen();
 }
 
-/* For a caller that got these two from libc's handle. It may be a wrapper behind Shale, so they go
- * straight to libc. */
-#define OWN_ENTRY(name) extern void name(void) __attribute__((visibility("hidden")))
-OWN_ENTRY(shale_libc_dlopen);
-OWN_ENTRY(shale_libc_dlmopen);
-
-static procedure in_libc(const char *name) {
-    return function_of(libc_module(), name);
-}
-
+/* The stand-ins for those two. */
 ROUTE route_shale_libc_dlopen(const char *path, int flags);
 ROUTE route_shale_libc_dlopen(const char *path, int flags) {
-    (void)route_dlopen(path, flags);
-    return in_libc("dlopen");
+    (void)path;
+    prepare_to_open(LM_ID_BASE, flags);
+    return original(FOR_dlopen);
 }
 
 ROUTE route_shale_libc_dlmopen(Lmid_t space, const char *path, int flags);
 ROUTE route_shale_libc_dlmopen(Lmid_t space, const char *path, int flags) {
-    (void)route_dlmopen(space, path, flags);
-    return in_libc("dlmopen");
+    (void)path;
+    prepare_to_open(space, flags);
+    return original(FOR_dlmopen);
 }
 
-/* A foreign-function interface asks libc's handle for `free`, then gives it what strdup returned,
- * or what libc's `malloc` did. So it gets functions that take a block of either. */
-static void free_either(void *block) {
-    if (heap_owns(block))
-        heap_free(block);
-    else
-        OF_LIBC(free)(block);
+/* STAND_IN_COUNT if a lookup of this name may have libc's own function. */
+static size_t stand_in_for_lookup(const char *text) {
+    size_t name = FIRST_FOR_LOOKUPS;
+    while (name < STAND_IN_COUNT && !is_same_name(text, stand_in_names[name]))
+        name++;
+    return name < STAND_IN_COUNT && stand_ins_are_used() ? name : STAND_IN_COUNT;
 }
 
-static void *realloc_either(void *block, size_t size) {
-    return heap_owns(block) ? heap_reallocate(block, size) : OF_LIBC(realloc)(block, size);
+static procedure or_stand_in(procedure found, const char *text) {
+    const size_t name = stand_in_for_lookup(text);
+    return found != NULL && found == original(name) && stand_in(name) != NULL ? stand_in(name)
+                                                                              : found;
 }
 
-static size_t size_of_either(void *block) {
-    return heap_owns(block) ? heap_usable_size(block) : OF_LIBC(malloc_usable_size)(block);
+/* A search of a handle does not depend on its caller, so Shale can make it and change the result.
+ */
+static procedure find_in_handle(void *handle, const char *text) {
+    return or_stand_in(((procedure(*)(void *, const char *))real_dlsym())(handle, text), text);
 }
 
-static int trim_both(size_t keep) {
-    return (heap_trim() != 0) | OF_LIBC(malloc_trim)(keep);
+static procedure find_version_in_handle(void *handle, const char *text, const char *version) {
+    return or_stand_in(
+        ((procedure(*)(void *, const char *, const char *))real_dlvsym())(handle, text, version),
+        text);
 }
 
-static procedure find_for_both_heaps(void *handle, const char *name) {
-    const procedure found = ((procedure(*)(void *, const char *))real_dlsym())(handle, name);
-    if (found == NULL)
-        return NULL;
-    return found == in_libc("dlopen")                        ? shale_libc_dlopen
-           : found == in_libc("dlmopen")                     ? shale_libc_dlmopen
-           : found == (procedure)OF_LIBC(free)               ? (procedure)free_either
-           : found == (procedure)OF_LIBC(realloc)            ? (procedure)realloc_either
-           : found == (procedure)OF_LIBC(malloc_usable_size) ? (procedure)size_of_either
-           : found == (procedure)OF_LIBC(malloc_trim)        ? (procedure)trim_both
-                                                             : found;
+enum order { NEITHER_YET, SHALE_FIRST, CALLER_FIRST };
+
+static int compare_with_shale(struct dl_phdr_info *module, size_t size, void *caller) {
+    (void)size;
+    if (protection_at(module, (uintptr_t)compare_with_shale) != PROT_NONE)
+        return SHALE_FIRST;
+    return protection_at(module, (uintptr_t)caller) != PROT_NONE ? CALLER_FIRST : NEITHER_YET;
 }
 
-static bool is_wanted_for_both_heaps(const char *name) {
-    return is_same_name(name, "free") || is_same_name(name, "realloc") ||
-           is_same_name(name, "malloc_usable_size") || is_same_name(name, "malloc_trim") ||
-           is_same_name(name, "dlopen") || is_same_name(name, "dlmopen");
-}
-
-ROUTE route_dlsym(void *handle, const char *name);
-ROUTE route_dlsym(void *handle, const char *name) {
-    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT && is_wanted_for_both_heaps(name) &&
-        !stands_aside() && neighbour_exists())
-        return (procedure)find_for_both_heaps;
+/* RTLD_DEFAULT finds Shale before libc, and so does RTLD_NEXT from a module that precedes Shale. */
+ROUTE route_dlsym(void *handle, const char *text, const void *unused, void *caller);
+ROUTE route_dlsym(void *handle, const char *text, const void *unused, void *caller) {
+    (void)unused;
+    const size_t name = handle != RTLD_DEFAULT ? stand_in_for_lookup(text) : STAND_IN_COUNT;
+    if (name == STAND_IN_COUNT)
+        return real_dlsym();
+    if (handle != RTLD_NEXT)
+        return (procedure)find_in_handle;
+    if (dl_iterate_phdr(compare_with_shale, caller) != CALLER_FIRST)
+        redirect_symbols(name, name + 1);
     return real_dlsym();
 }
 
+/* Shale's names have no versions, so this passes them by wherever it starts. */
+ROUTE route_dlvsym(void *handle, const char *text);
+ROUTE route_dlvsym(void *handle, const char *text) {
+    const size_t name = stand_in_for_lookup(text);
+    if (name == STAND_IN_COUNT)
+        return real_dlvsym();
+    if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+        return (procedure)find_version_in_handle;
+    redirect_symbols(name, name + 1);
+    return real_dlvsym();
+}
+
+/* A route gets the first three arguments, and the return address as a fourth. */
 #ifdef __x86_64__
 #define JUMP_BY_ROUTE(route)                                                                       \
     "endbr64\n"                                                                                    \
+    "mov (%rsp), %rcx\n"                                                                           \
     "push %rdi\n.cfi_adjust_cfa_offset 8\n"                                                        \
     "push %rsi\n.cfi_adjust_cfa_offset 8\n"                                                        \
     "push %rdx\n.cfi_adjust_cfa_offset 8\n"                                                        \
@@ -143,6 +168,7 @@ ROUTE route_dlsym(void *handle, const char *name) {
     "hint #34\n" /* BTI C */                                                                       \
     "stp x0, x1, [sp, #-32]!\n.cfi_adjust_cfa_offset 32\n"                                         \
     "stp x2, x30, [sp, #16]\n.cfi_offset x30, -8\n"                                                \
+    "mov x3, x30\n"                                                                                \
     "bl " route "\n"                                                                               \
     "mov x16, x0\n"                                                                                \
     "ldp x2, x30, [sp, #16]\n.cfi_restore x30\n"                                                   \
@@ -168,6 +194,7 @@ ROUTE route_dlsym(void *handle, const char *name) {
 ROUTED_ENTRY(".weak", dlopen);
 ROUTED_ENTRY(".weak", dlmopen);
 ROUTED_ENTRY(".weak", dlsym);
+ROUTED_ENTRY(".weak", dlvsym);
 ROUTED_ENTRY(".globl", shale_libc_dlopen);
 ROUTED_ENTRY(".globl", shale_libc_dlmopen);
 
