@@ -112,6 +112,7 @@ bool background_follow_setting(void) {
     counter_set(&background.filters, os_filter_count());
     if (counter_replace(&background.hooks_set, 0, 1)) {
         os_on_fork_child(restart_background_in_child);
+        os_before_identity_change(background_renew);
         thread_after_each_end(background_check);
     }
     return !background_is_needed() || start_background();

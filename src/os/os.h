@@ -46,6 +46,10 @@ INTERNAL void os_background_join(void);
 /* In the child of a fork, which has no such thread. */
 INTERNAL void os_background_forget(void);
 
+/* Calls `hook` before the program changes its user or group, if it is dynamic and that takes no
+ * definition of libc's names. May lock. */
+INTERNAL void os_before_identity_change(void (*hook)(void));
+
 /* How many filters on system calls bind this thread, or SIZE_MAX if one forbids asking. 0 where the
  * system does not tell. */
 INTERNAL size_t os_filter_count(void);

@@ -2,10 +2,6 @@
 #include "dropin.h"
 #include "filter.h"
 
-#include <errno.h>
-#include <gnu/lib-names.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <pthread.h>
 
 static void *allocate_a_little(void *unused) {
@@ -69,17 +65,6 @@ TEST(a_user_namespace_can_be_entered_with_the_purger_set) {
     assert_success(RUN("env", PURGING, "unshare", "-U", "true"));
 }
 
-/* A hot loop earns a surplus, for which the thread starts. */
-static void earn_a_surplus(void) {
-    static void *blocks[400];
-    for (int round = 0; round < 20; round++) {
-        for (size_t i = 0; i < COUNT_OF(blocks); i++)
-            blocks[i] = stamped_new(100000);
-        for (size_t i = 0; i < COUNT_OF(blocks); i++)
-            stamped_free(blocks[i]);
-    }
-}
-
 static void cycle_in_a_sandbox_without_threads(void) {
     const int calls[] = {SYS_clone, SYS_clone3};
     filter_calls(calls, COUNT_OF(calls), SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
@@ -89,95 +74,6 @@ static void cycle_in_a_sandbox_without_threads(void) {
 TEST(the_purger_is_not_started_in_a_sandbox_that_the_program_entered) {
     assert_success(run_scene(
         (struct launch){.scene = "cycle_in_a_sandbox_without_threads", .environment = {PURGING}}));
-}
-
-enum { NOBODY = 65534 };
-
-static void earn_a_purger_as_root(void) {
-    if (getuid() != 0)
-        skip_because("only root has privileges to drop");
-    earn_a_surplus();
-    REQUIRE(thread_count() == 2);
-}
-
-/* This changes the calling thread alone. */
-static void set_capabilities(bool effective) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[2];
-    REQUIRE(syscall(SYS_capget, &header, sets) == 0);
-    for (size_t i = 0; i < COUNT_OF(sets); i++)
-        sets[i].effective = effective ? sets[i].permitted : 0;
-    REQUIRE(syscall(SYS_capset, &header, sets) == 0);
-}
-
-/* glibc makes each call on every thread, and aborts if their results differ. */
-static void drop_privileges_as_setpriv_does(void) {
-    earn_a_purger_as_root();
-    REQUIRE(prctl(PR_SET_KEEPCAPS, 1) == 0 && setresuid(NOBODY, NOBODY, NOBODY) == 0);
-    set_capabilities(true);
-    REQUIRE(setresgid(NOBODY, NOBODY, NOBODY) == 0 && setgroups(0, NULL) == 0);
-    while (thread_count() > 1)
-        sleep_milliseconds(50);
-    REQUIRE(number_after("/proc/self/status", "\nRssAnon:") < 16 * KIB);
-}
-
-TEST(a_daemon_drops_its_privileges_beside_the_purger) {
-    assert_success(run_scene(
-        (struct launch){.scene = "drop_privileges_as_setpriv_does", .environment = {PURGING}}));
-}
-
-static int change_identity(int way) {
-    switch (way) {
-    case 0:
-        return setuid(NOBODY);
-    case 1:
-        return seteuid(NOBODY);
-    case 2:
-        return setreuid(NOBODY, NOBODY);
-    case 3:
-        return setresuid(NOBODY, NOBODY, NOBODY);
-    case 4:
-        return setgid(NOBODY);
-    case 5:
-        return setegid(NOBODY);
-    case 6:
-        return setregid(NOBODY, NOBODY);
-    case 7:
-        return setresgid(NOBODY, NOBODY, NOBODY);
-    case 8:
-        return setgroups(0, NULL);
-    default:
-        return initgroups("nobody", NOBODY);
-    }
-}
-
-static void be_refused_each_change(void) {
-    for (int way = 0; way < 10; way++) {
-        earn_a_purger_as_root();
-        set_capabilities(false);
-        REQUIRE(change_identity(way) == -1 && errno == EPERM);
-        set_capabilities(true);
-        REQUIRE(setgid(0) == 0);
-    }
-}
-
-TEST(the_purger_is_refused_what_the_program_is) {
-    assert_success(
-        run_scene((struct launch){.scene = "be_refused_each_change", .environment = {PURGING}}));
-}
-
-static void switch_off_and_drop_privileges(void) {
-    int (*configure)(const char *, const char *) = find(RTLD_DEFAULT, "shale_configure");
-    void *libc = open_library(LIBC_SO, RTLD_NOW);
-    earn_a_purger_as_root();
-    REQUIRE(configure("SHALE_BACKGROUND_PURGE", "0") == 0);
-    set_capabilities(false);
-    REQUIRE(FUNCTION(libc, setuid)(NOBODY) == -1);
-}
-
-TEST(the_purger_has_ended_once_it_is_switched_off) {
-    assert_success(run_scene(
-        (struct launch){.scene = "switch_off_and_drop_privileges", .environment = {PURGING}}));
 }
 
 TEST(shale_run_has_a_flag_for_the_purger) {
@@ -211,12 +107,8 @@ TEST(the_purger_is_not_started_under_the_lock_of_libc) {
 }
 
 int main(int argc, char **argv) {
-    const struct scene scenes[] = {SCENE(lock_all_unprivileged),
-                                   SCENE(work_in_a_sandbox_for_glibc),
+    const struct scene scenes[] = {SCENE(lock_all_unprivileged), SCENE(work_in_a_sandbox_for_glibc),
                                    SCENE(cycle_in_a_sandbox_without_threads),
-                                   SCENE(drop_privileges_as_setpriv_does),
-                                   SCENE(be_refused_each_change),
-                                   SCENE(switch_off_and_drop_privileges),
                                    SCENE(free_under_the_lock_of_libc)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
@@ -224,9 +116,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_sandbox_written_for_glibc_suffices),
         shale_only_test(a_user_namespace_can_be_entered_with_the_purger_set),
         shale_only_test(the_purger_is_not_started_in_a_sandbox_that_the_program_entered),
-        shale_only_test(a_daemon_drops_its_privileges_beside_the_purger),
-        shale_only_test(the_purger_is_refused_what_the_program_is),
-        shale_only_test(the_purger_has_ended_once_it_is_switched_off),
         shale_only_test(shale_run_has_a_flag_for_the_purger),
         shale_only_test(the_purger_is_not_started_under_the_lock_of_libc),
     };

@@ -35,6 +35,17 @@ char *plugin_thread_local(size_t *size);
 bool plugin_uses_strings(void);
 int *plugin_new(void);
 
+/* A hot loop earns a surplus, for which the purger starts. */
+static inline void earn_a_surplus(void) {
+    static void *blocks[400];
+    for (int round = 0; round < 20; round++) {
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            blocks[i] = stamped_new(100000);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            stamped_free(blocks[i]);
+    }
+}
+
 static inline void exec_words(const void *words) {
     execvp(*(char *const *)words, (char *const *)words);
     test_stop(__FILE__, __LINE__, "execvp");

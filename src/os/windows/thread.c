@@ -125,3 +125,7 @@ bool os_background_is_ours(void) {
 void os_background_join(void) {}
 
 void os_background_forget(void) {}
+
+void os_before_identity_change(void (*hook)(void)) {
+    (void)hook;
+}
