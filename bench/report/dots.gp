@@ -14,7 +14,7 @@ height = 128 + 22 * rows
 eval canvas(height)
 set margins screen 0.46, screen 0.97, screen 58. / height, screen 1 - 70. / height
 set label heading at screen 0.01, screen 1 - 18. / height font ',16'
-set key at screen 0.5, screen 1 - 36. / height center top vertical maxrows 1 samplen 1 reverse Left
+set key at screen 0.5, screen 1 - 36. / height center top vertical maxrows 1 samplen 1 reverse Left width -2 font ',11'
 set xlabel scale . '. Further left is better.'
 set logscale x 2
 set xrange [low / 1.04:high * 1.04]

@@ -56,14 +56,15 @@ print(sum(concurrent.futures.ThreadPoolExecutor(8).map(pack, range(0, len(text),
 END
 }
 
-run_numpy_sparse() { # python3-numpy: NumPy, 1,000 sparse zeros(50000)
+run_numpy_sparse() { # python3-numpy: NumPy, 1,000 sparse zeros(50000) after small objects
     python <<'END'
 import numpy
 random = numpy.random.default_rng(1)
+labels = [b"%d" % number * 130 for number in range(60000)]
 rows = []
 for _ in range(1000):
     row = numpy.zeros(50000)
-    row[random.integers(50000, size=15)] = numpy.sort(random.random(5000))[:15]
+    row[:200] = numpy.sort(random.random(5000))[:200]
     rows.append(row)
 print(sum(row.sum() for _ in range(5) for row in rows))
 END

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { INDEX_BITS = 25, UPDATES = 4000000 };
+enum { INDEX_BITS = 25, UPDATES = 3000000 };
 
 int main(void) {
     const size_t count = (size_t)1 << INDEX_BITS;

@@ -25,8 +25,8 @@ run_bzip2() { # bzip2: bzip2 -9
     exec bzip2 -9 -c medium small
 }
 
-run_brotli() { # brotli: brotli -9
-    exec brotli -q 9 -w 24 -c small small small
+run_brotli() { # brotli: brotli -6
+    exec brotli -q 6 -w 24 -c medium
 }
 
 run_git() { # git: git compares two large files
