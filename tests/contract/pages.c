@@ -30,6 +30,7 @@ TEST(a_very_large_calloc_stays_barely_resident_when_repeated) {
     }
 }
 
+/* glibc fails this where the kernel's huge-page mode is `always`. */
 TEST(barely_touched_blocks_stay_barely_resident) {
     for (size_t i = 0; i < 8192; i++) /* A heap dense enough for huge pages. */
         blocks[i] = stamped_new(4000);
@@ -210,7 +211,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calloc_leaves_fresh_memory_untouched),
         cmocka_unit_test(a_very_large_calloc_stays_barely_resident_when_repeated),
-        cmocka_unit_test(barely_touched_blocks_stay_barely_resident),
+        shale_only_test(barely_touched_blocks_stay_barely_resident),
         cmocka_unit_test(calloc_zeroes_after_a_purge),
         cmocka_unit_test(calloc_zeroes_locked_pages),
         cmocka_unit_test(calloc_zeroes_where_purges_are_ignored),
