@@ -20,6 +20,30 @@ target_compile_definitions(contract_startup PRIVATE
   PLUGIN_PATH="$<TARGET_FILE:contract_plugin>"
   STATIC_PLUGIN_PATH="$<TARGET_FILE:contract_static_plugin>")
 
+# The hooks' tests run again on the two forms of the library that are linked in.
+add_test_program(hooks.c glibc ${SHALE_MODES})
+add_library(contract_interposer MODULE interposer.c)
+target_compile_definitions(contract_interposer PRIVATE _GNU_SOURCE)
+get_directory_property(hook_tests TESTS)
+list(FILTER hook_tests INCLUDE REGEX "^contract/hooks/.*/shale$")
+list(TRANSFORM hook_tests REPLACE "^contract/hooks/(.*)/shale$" "\\1")
+foreach(form override static)
+  add_executable(contract_hooks_${form} hooks.c)
+  target_link_libraries(contract_hooks_${form} PRIVATE test_support shale_${form})
+  target_compile_definitions(contract_hooks_${form} PRIVATE TEST_LINKED)
+  foreach(test IN LISTS hook_tests)
+    foreach(allocator linked linked_hardened)
+      add_allocator_test(contract/hooks/${test}/${form} ${allocator} contract_hooks_${form} ${test})
+    endforeach()
+  endforeach()
+endforeach()
+target_compile_definitions(contract_hooks_static PRIVATE TEST_PREFIXED)
+foreach(program contract_hooks contract_hooks_override contract_hooks_static)
+  target_link_libraries(${program} PRIVATE ucm ucs)
+  target_compile_definitions(${program} PRIVATE INTERPOSER_PATH="$<TARGET_FILE:contract_interposer>")
+  add_dependencies(${program} contract_interposer)
+endforeach()
+
 function(add_inspection check target)
   add_test(NAME contract/inspect/${check}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/inspect ${check} $<TARGET_FILE:${target}>)
