@@ -40,7 +40,7 @@ endfunction()
 # longest come first, so that short ones keep every core busy to the end.
 file(GLOB found CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt */run)
 list(TRANSFORM found REPLACE "/.*" "")
-set(suites soak verify builds windows harden llvm outside package programs memory ${found})
+set(suites soak kernels verify builds windows harden llvm outside package programs memory ${found})
 list(REMOVE_DUPLICATES suites)
 
 foreach(suite IN LISTS suites)

@@ -10,14 +10,15 @@ target_link_libraries(test_support INTERFACE ${CMOCKA_LIBRARY} Threads::Threads 
 
 # add_allocator_test(NAME ALLOCATOR COMMAND...) runs the command on "shale" (preloaded), "hardened"
 # (the same with SHALE_HARDEN=1), "glibc", or, with no preload, "linked" or "linked_hardened".
-# Exit status 77 means that the machine cannot run it.
+# Exit status 77 means that the machine cannot run it. A suite may set TEST_WHEN to add_test's
+# CONFIGURATIONS option.
 function(add_allocator_test name allocator)
   set(environment_shale LD_PRELOAD=$<TARGET_FILE:shale_shared>)
   set(environment_hardened ${environment_shale} SHALE_HARDEN=1)
   set(environment_glibc TEST_ALLOCATOR=system)
   set(environment_linked "")
   set(environment_linked_hardened SHALE_HARDEN=1)
-  add_test(NAME ${name}/${allocator} COMMAND ${ARGN})
+  add_test(NAME ${name}/${allocator} ${TEST_WHEN} COMMAND ${ARGN})
   set_tests_properties(${name}/${allocator} PROPERTIES
     ENVIRONMENT "${environment_${allocator}}" SKIP_RETURN_CODE 77 TIMEOUT 300)
 endfunction()
