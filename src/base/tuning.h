@@ -147,7 +147,7 @@
  * limit has been granted. That is small beside the tenth that a limit of 90% leaves. */
 #define LIMIT_READING_SHARE 128
 
-/* A thread's latest block is expected to be filled within this time, and what its size takes at
+/* Threads are expected to fill their latest blocks within this time, and what all of those take at
  * this rate, which allows for a container that gets a small part of a processor. */
 #define LIMIT_CLAIM_TIME SECOND
 #define LIMIT_FILL_RATE 32 /* Bytes a microsecond. */

@@ -24,7 +24,7 @@ INTERNAL_DEFINITION counter limit_is_share;
 struct limit_claim {
     counter thread;
     counter size;
-    counter until;
+    counter made_at;
 };
 
 static struct {
@@ -44,23 +44,37 @@ static void lower_discount(size_t size) {
     while (seen != 0 && !counter_replace(&residence.discount, seen, excess(seen, size)));
 }
 
-static size_t claimed_size(struct limit_claim *claim, uint64_t now) {
-    return now < counter_get(&claim->until) ? counter_get(&claim->size) : 0;
+static size_t claimed_size(struct limit_claim *claim, uint64_t since) {
+    return counter_get(&claim->made_at) >= since ? counter_get(&claim->size) : 0;
+}
+
+static uint64_t filled_before(uint64_t now, size_t size) {
+    return excess(now, LIMIT_CLAIM_TIME + size / LIMIT_FILL_RATE);
+}
+
+/* Claims that were made before this time have lapsed. Threads may share one processor, so each has
+ * the time that it takes to fill them all. */
+static uint64_t claims_since(uint64_t now) {
+    const size_t limit = option(OPTION_LIMIT);
+    size_t sum = 0;
+    for (size_t index = 0; index < LIMIT_CLAIMS; index++)
+        sum += claimed_size(&residence.claims[index], filled_before(now, limit));
+    return filled_before(now, smaller(sum, limit));
 }
 
 /* A thread that asks for more has done with that much of what it asked for before. */
 static size_t claims_beside(size_t size) {
-    const uint64_t now = os_microseconds();
+    const uint64_t since = claims_since(os_microseconds());
     size_t sum = 0;
     for (struct limit_claim *claim = residence.claims; claim < residence.claims + LIMIT_CLAIMS;
          claim++)
-        sum += excess(claimed_size(claim, now),
+        sum += excess(claimed_size(claim, since),
                       counter_get(&claim->thread) == os_thread_key() ? size : 0);
     return sum;
 }
 
 /* This thread's claim, or else the smallest if that is under `size`. NULL if there is neither. */
-static struct limit_claim *take_claim(size_t size, uint64_t now) {
+static struct limit_claim *take_claim(size_t size, uint64_t since) {
     for (;;) {
         struct limit_claim *least = NULL;
         size_t least_size = size;
@@ -70,9 +84,9 @@ static struct limit_claim *take_claim(size_t size, uint64_t now) {
             const size_t thread = counter_get(&claim->thread);
             if (thread == os_thread_key())
                 return claim;
-            if (claimed_size(claim, now) < least_size) {
+            if (claimed_size(claim, since) < least_size) {
                 least = claim;
-                least_size = claimed_size(claim, now);
+                least_size = claimed_size(claim, since);
                 holder = thread;
             }
         }
@@ -83,14 +97,15 @@ static struct limit_claim *take_claim(size_t size, uint64_t now) {
 
 static NOINLINE void make_claim(size_t size) {
     const uint64_t now = os_microseconds();
+    const uint64_t since = claims_since(now);
     counter_add(&residence.granted, size);
-    struct limit_claim *const claim = take_claim(size, now);
+    struct limit_claim *const claim = take_claim(size, since);
     if (claim == NULL)
         return;
-    const size_t rest = excess(claimed_size(claim, now), size);
+    const size_t rest = excess(claimed_size(claim, since), size);
     counter_set(&claim->size, larger(rest, size));
     if (size >= rest)
-        counter_set(&claim->until, now + LIMIT_CLAIM_TIME + size / LIMIT_FILL_RATE);
+        counter_set(&claim->made_at, now);
 }
 
 /* Returns the new discount. Where the system does not tell, everything is taken to be resident. */
