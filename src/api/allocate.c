@@ -4,7 +4,9 @@
 #include "api/front_end.h"
 #include "api/limit_notice.h"
 #include "core/block.h"
+#include "core/miss.h"
 #include "os/neighbours.h"
+#include "pages/span.h"
 
 static void *or_no_memory(void *block, size_t size) {
     if (UNLIKELY(block == NULL)) {
@@ -28,16 +30,14 @@ static NOINLINE void *allocate_in_mode(size_t size) {
 
 static NOINLINE void *allocate_by_refill(size_t size) {
     struct cache *const cache = fast_cache_get();
-    void *const block = cache == &empty_cache || size > MIDDLING_MAX ? NULL
-                        : size <= SMALL_MAX ? cache_allocate(cache, class_of_size(size))
-                                            : cache_allocate_large(cache, size, MIN_ALIGNMENT, 0);
+    void *const block = cache == &empty_cache || size > SPAN_MAX ? NULL
+                        : size <= SMALL_MAX ? miss_allocate_small(cache, class_of_size(size))
+                                            : miss_allocate_large(cache, size, MIN_ALIGNMENT, 0);
     return block != NULL ? block : allocate_any(size, MIN_ALIGNMENT, 0);
 }
 
 NOINLINE void *heap_allocate_slowly(size_t size) {
-    void *const block = size_is_middling(size)
-                            ? cache_pop_middling(fast_cache_get(), class_of_middling_size(size))
-                            : NULL;
+    void *const block = size > SMALL_MAX ? cache_pop_large(fast_cache_get(), size) : NULL;
     if (block != NULL)
         return block;
     return any_mode_is_on() ? allocate_in_mode(size) : allocate_by_refill(size);
@@ -84,10 +84,8 @@ static NOINLINE void free_any(void *block, size_t claimed) {
     if (background_is_on())
         free_beside_purger(block, claimed);
     else if (cache != &empty_cache && bin != 0)
-        cache_free(cache, bin, block);
-    else if (cache != &empty_cache && entry_is_live_at(entry_of(block), block))
-        cache_free_large(cache, block);
-    else
+        miss_free_small(cache, bin, block);
+    else if (cache == &empty_cache || !miss_free_large(cache, block))
         free_whosever(block, claimed);
 }
 
@@ -102,14 +100,14 @@ NOINLINE void heap_free_slowly(void *block) {
         return;
     if (is_hardened_small(block))
         harden_free(block, ANY_SIZE);
-    else if (!cache_push_middling(fast_cache_get(), block))
+    else if (!cache_push_large(fast_cache_get(), block))
         free_any(block, ANY_SIZE);
 }
 
 NOINLINE void heap_free_sized_slowly(void *block, size_t size) {
     if (is_hardened_small(block))
         harden_free(block, smaller(size, ANY_SIZE - 1));
-    else if (block != NULL && !cache_push_middling(fast_cache_get(), block))
+    else if (block != NULL && !cache_push_large(fast_cache_get(), block))
         free_any(block, smaller(size, ANY_SIZE - 1));
 }
 
@@ -125,12 +123,10 @@ void *heap_allocate_aligned(size_t alignment, size_t size) {
     if (alignment <= MIN_ALIGNMENT)
         return heap_allocate(size);
     void *block = NULL;
-    if (alignment <= UNIT && size - 1 < MIDDLING_MAX) {
-        const size_t rounded = round_up(size, alignment);
-        block = LIKELY(rounded <= SMALL_MAX)
-                    ? cache_pop(fast_cache_get(), rounded)
-                    : cache_pop_middling(fast_cache_get(), class_of_middling_size(rounded));
-    }
+    if (size <= SMALL_MAX && alignment <= UNIT)
+        block = cache_pop_small(fast_cache_get(), class_of_aligned_size(size, alignment));
+    else if (alignment <= CACHE_LINE && fast_cache_get() != &empty_cache)
+        return heap_allocate_slowly(size); /* Every large block starts on a line. */
     return LIKELY(block != NULL) ? block : allocate_any(size, alignment, 0);
 }
 

@@ -40,10 +40,10 @@ static void *allocate_with_room(size_t alignment, size_t size, size_t old_size) 
 static void *reallocate_aligned(void *block, size_t alignment, size_t size) {
     if (block == NULL)
         return heap_allocate_aligned(alignment, size);
-    /* heap_reallocate leaves a block where it is or moves it, and a span starts on a page. */
+    /* heap_reallocate leaves a block where it is or moves it, and a large one starts on a line. */
     const bool is_aligned = (uintptr_t)block % alignment == 0;
     if (size == 0 || alignment <= MIN_ALIGNMENT ||
-        (is_aligned && size > SLAB_BLOCK_MAX && alignment <= os_page_size()))
+        (is_aligned && size > SMALL_MAX && alignment <= CACHE_LINE))
         return heap_reallocate(block, size);
 
     const size_t old_size = heap_usable_size(block);

@@ -72,6 +72,20 @@ ALWAYS_INLINE unsigned count_bits(uint64_t word) {
     return (unsigned)(word * UINT64_C(0x0101010101010101) >> 56);
 }
 
+/* Subtracts one, and says whether the result is negative. Another thread's store to the number may
+ * be lost. Compilers would make three instructions of the relaxed load and store. */
+ALWAYS_INLINE bool count_down(_Atomic ptrdiff_t *number) {
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__) && defined(__OPTIMIZE__)
+    bool negative;
+    __asm__("{subq $1, %0|sub %0, 1}" : "+m"(*(ptrdiff_t *)number), "=@ccs"(negative));
+    return negative;
+#else
+    const ptrdiff_t left = atomic_load_explicit(number, memory_order_relaxed) - 1;
+    atomic_store_explicit(number, left, memory_order_relaxed);
+    return left < 0;
+#endif
+}
+
 /* Each library is compiled as one translation unit (src/shale.c), in which whatever the modules
  * share is static: a program that links Shale sees only the public names. Every file also compiles
  * alone, for the linters. Headers declare with INTERNAL; a shared variable is defined with

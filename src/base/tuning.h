@@ -1,4 +1,4 @@
-/* Every number that tunes a policy, with its reason. src/README.md gives the formulas. Times are in
+/* Every number that tunes a policy, with its reason. src/README.md gives the rules. Times are in
  * microseconds. A share of N is one Nth. */
 #ifndef SHALE_BASE_TUNING_H
 #define SHALE_BASE_TUNING_H
@@ -10,136 +10,112 @@
 
 /* ---- What to keep. A process that falls silent keeps it for good, so it is little. */
 
-#ifndef KEEP_BASE
-#define KEEP_BASE MIB
-#endif
-#define KEEP_IDLE_SHARE 16     /* Covers the swing of a heap that counts as steady. */
-#define KEEP_MOVING_SHARE 4    /* Covers the tables that a growing program replaces. */
+#define KEEP_BASE MIB          /* Lets a small heap come and go without system calls. */
+#define KEEP_IDLE_SHARE 16     /* Covers the ordinary ups and downs of a large one. */
 #define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
 
-/* A purge goes this far below the bound, so that the next is not due at once. */
-#define PURGE_BELOW_SHARE 4
-#define PURGE_BELOW_MAX (8 * MIB)
+/* Credit starts at this and doubles, so three bursts earn 3 MiB and eight rounds 127. */
+#define CREDIT_STEP MIB
 
-/* A few bursts are no loop: it takes this many regrowths to earn their memory. */
-#define EARNING_ROUNDS 4
-
-/* What a swing has beyond this takes three times as many, since a wrong guess costs so much. */
-#define MODEST_SWING (128 * MIB)
-
-/* Regrowth earns only if it is faster than one of these. The first is in bytes a microsecond:
- * faulting in so much takes about a tenth of a thread's time. The second is in swings a second. */
-#define CREDIT_LEAK 100
-#define QUICK_ROUNDS 8
+/* Faulting memory in again costs little beside a pause of this length. */
+#define DECAY_PERIOD SECOND
 
 /* ---- When to purge finely. That takes many system calls and splits huge pages, which is wasted on
  * a heap that is about to grow again or to empty. */
 
-#define STEADY_SHARE 32
-#define STEADY_TIME SECOND
+#define STEADY_SHARE 32              /* Use that moves by less than this is steady. */
 #define STEADY_TIME_MAX (8 * SECOND) /* The less waste there is, the longer it can wait. */
-#define SURPLUS_TIME (30 * SECOND)   /* For a heap that is never steady. */
+#define SURPLUS_TIME (30 * SECOND)   /* A heap that is never steady has waited long enough. */
 
 /* Until the waste is so many times the use, the parts of a heap that is being torn down have yet to
- * join up. The share makes a heap that may have huge pages give them back whole. */
-#define WASTE_RATIO 4
-#define PIECE_SHARE 4
+ * join up. */
+#define WASTE_RATIO 8
 
-/* The rest is shortest after a sweep that purged this share of the scattered space, and doubles
- * after any other. At the longest, fruitless sweeps take a two-thousandth of the time. */
-#define SWEEP_YIELD_SHARE 64
-#define SWEEP_REST_MIN (8 * MILLISECOND)
+/* A slab with less than this share free seldom has a whole page to give. */
+#define SPARSE_SHARE 4
+
+/* Sweeps that purge nothing rest for longer and longer, until they take a two-thousandth of the
+ * time. */
 #define SWEEP_BYTES_PER_MICROSECOND 256
 
-/* ---- Work in one call, counted in pages purged: about an eighth of a millisecond. */
+/* ---- Housekeeping in one call. Work is counted in pages purged. */
 
-#ifndef QUOTA
-#define QUOTA 512
-#endif
-#define COST_OF_CALL 48
-#define COST_OF_HUGE_PAGE 128
-#define COST_OF_SPLIT 512
-#define DESCRIPTORS_PER_COST 16
-#define QUOTA_PER_FREED_PAGE 16 /* One large free can end the keeping of many. */
+#define QUOTA 512             /* About an eighth of a millisecond. */
+#define COST_OF_CALL 48       /* Entering the kernel, and flushing the TLB. */
+#define COST_OF_HUGE_PAGE 128 /* The kernel frees one far faster than its 512 parts. */
 
 /* A round that used its quota is not followed at once by another, but after so many blocks. */
 #define BLOCKS_BETWEEN_ROUNDS 4
 
-#define HOUSEKEEPING_PERIOD (4 * MILLISECOND)
-
-/* After this, the holder of the lease is taken to be stopped or lost. */
+/* After this, a thread that began a round is taken to be stopped or lost. */
 #define LEASE_TIME (100 * MILLISECOND)
 
-/* ---- Growing. Steps follow the heap's size, so the count of calls follows its logarithm. */
+/* malloc looks at the clock about this often, which is a tick or a few of the kernel's, and at
+ * least once in so many calls. */
+#define TICK_PERIOD (10 * MILLISECOND)
+#define TICK_CALLS_MAX 1024
+#define TICK_CALLS_IN_SURPLUS 32 /* So that ten calls a second are noticed soon. */
 
-#define RESERVATION_SHARE 8 /* On Linux a reservation counts as committed. */
+/* ---- Address space. Steps follow the heap's size, so the count of calls follows its logarithm. */
+
+#define RESERVATION_SHARE 6 /* On Linux a reservation counts as committed. */
 #define RESERVATION_MAX (128 * MIB)
+
+/* Where committing is a call of its own, so much is committed ahead of need. */
 #define AHEAD_SHARE 48
-#define AHEAD_MAX (4 * MIB) /* Clearing this takes a malloc about a quarter of a millisecond. */
+#define AHEAD_MAX (4 * MIB)
 
-/* A span up to this is carved from its shard's granule, and may lie on huge pages. */
-#define CARVED_MAX (512 * KIB)
-
-/* The most huge pages that filled blocks can earn, and so the most that sparse ones can waste. */
-#define FILLED_MAX (32 * MIB)
-
-/* Below this, writing zeroes costs less than a system call and a few faults. */
-#define LAZY_CLEAR_MIN (256 * KIB)
+/* A process may have about 65,000 mappings. Each hole in the heap takes one, as does each block
+ * that lies apart from its neighbours. */
+#define HOLES_MAX 256
+#define MAPPINGS_MAX 512
 
 /* As in glibc, so that advice on a block ends with it at the same sizes. */
 #define MAPPING_MIN (128 * KIB)
 #define MAPPING_ALWAYS (32 * MIB)
-#define OPTIONAL_MAPPINGS 64 /* Each is two system calls, and a page fault for each page. */
+#define OPTIONAL_MAPPINGS 64 /* Each is three system calls, and a page fault for each page. */
 
-/* ---- Thread caches. */
+/* ---- Huge pages. */
 
-/* Each block in a cache pins a slab, so a new thread has a tiny allowance for so many calls. */
-#ifndef CALLS_BEFORE_CACHE
-#define CALLS_BEFORE_CACHE 64
-#endif
+/* A huge page is at first mostly unused, so a smaller heap would be much the fatter for it. */
+#define HUGE_SLABS_FROM (2 * MIB)
 
-#ifndef TRIPS_PER_REVIEW
-#define TRIPS_PER_REVIEW 512
-#endif
-#define REVIEW_PERIOD (100 * MILLISECOND)
+/* One more huge page may be partly used for each so much of dense blocks. */
+#define DENSE_BYTES_PER_LANE (32 * MIB)
 
-/* Longer than a round of any loop that a cache can hold. */
-#define UNUSED_BIN_TIME (10 * MILLISECOND)
+/* A fault on warm memory takes half this. Longer ones wait for a hypervisor, or for compaction. */
+#define HUGE_FAULT_TIME 500
 
-/* A trip takes about 100 ns. So a thread that spends 1% of its time on them may cache 1.25 MiB. */
-#define ALLOWANCE_PER_TRIP_A_MICROSECOND (128 * MIB / 10)
-#define ALLOWANCE_GROWTH 4 /* At most, in one review. */
-#define ALLOWANCE_FIRST KIB
-#define ALLOWANCE_MIN (16 * KIB)
-#define ALLOWANCE_AFTER_PURGE (128 * KIB)
+/* A process that makes no call for so long is taken to be waiting for requests. */
+#define SILENCE_TIME (50 * MILLISECOND)
 
-/* Refills hand out neighbouring blocks and a deep bin scattered ones, so most bins are shallow. */
-#define BIN_USUAL_SHARE 64
-#define BIN_DEEP_SHARE 2
-#ifndef BIN_USUAL_BLOCKS
-#define BIN_USUAL_BLOCKS 63
-#endif
-#ifndef BIN_DEEP_BLOCKS
-#define BIN_DEEP_BLOCKS 4095
-#endif
-#define BIN_LINE_BLOCKS 4   /* Fewer would leave threads sharing a cache line. */
-#define SLABS_PER_TRIP 4    /* Returning blocks to so many counts as one more trip. */
-#define BLOCKS_PER_TRIP 255 /* Returning so many scattered blocks takes 30 microseconds. */
-#define BIN_PINNED_SIZE KIB /* Even a tiny block can keep this much of a slab from being freed. */
+/* Its huge-page faults may overrun by this in all, which is more than the clock's own error. */
+#define STALL_ALLOWANCE (10 * MILLISECOND)
+#define STALL_SHARE 1000 /* Of its time after that, to spare the 99.9th percentile. */
 
-/* Nobody can reach a sleeping thread's cache, so all but the first of these comes from a budget. */
-#define CACHE_UNGRANTED (64 * KIB)
+/* A pass over the huge pages after a fork takes under a hundredth of this for each. */
+#define REPAIR_REST_PER_GRANULE (5 * MILLISECOND)
+
+/* ---- Thread caches and the depot. */
+
+#define BIN_BYTES (128 * KIB) /* A miss is then cheap beside the use of what it moves. */
+#define BIN_BLOCKS 126        /* Deeper bins scatter the blocks that a program gets in a row. */
+#define BIN_DECAY_PERIOD (100 * MILLISECOND) /* Longer than a round of any loop that a bin holds.  \
+                                              */
+
+/* Each block in a cache pins a slab, so a thread that does little keeps little. */
+#define CACHE_BYTES_PER_MISS 128
+
+/* Nobody can reach a sleeping thread's cache. So a thread has only the first of these to itself,
+ * and borrows the rest from a budget for the process. */
+#define CACHE_OWN (32 * KIB)
 #define CACHE_BUDGET (8 * MIB)
-#define CACHE_BUDGET_SHARE 32 /* Of the footprint, in addition. */
+#define CACHE_BUDGET_SHARE 32 /* Of the heap, in addition. */
 #define CACHE_LIMIT_SHARE 16  /* Of SHALE_LIMIT, at most. */
 
-/* Others' grants expire for a thread that has made so many trips without a break: about 10 ms. */
-#define GRANT_EXPIRY_TRIPS 65536
-
-/* malloc looks at the clock about this often, and at least once in so many calls. */
-#define TICK_PERIOD MILLISECOND
-#define TICK_CALLS_MAX 1024
-#define TICK_CALLS_IN_SURPLUS 32
+/* Of a class of slabs, in one shard. More go to their slabs, which put them back in address order.
+ */
+#define DEPOT_BATCHES 64
 
 /* ---- The limit, when it is a share of memory. */
 

@@ -1,10 +1,11 @@
 #include "core/block.h"
 
-#include "core/housekeeping.h"
+#include "core/central.h"
+#include "core/miss.h"
 #include "core/thread.h"
+#include "core/tick.h"
 #include "os/checkers.h"
 #include "os/report.h"
-#include "pages/mapping.h"
 
 #define SIZE_LIMIT (ADDRESS_LIMIT / 2)
 
@@ -30,28 +31,25 @@ static void *cleared(void *block, size_t size_class, unsigned flags) {
                                                       : block;
 }
 
-/* Slabs start on a unit, and the class of a size that is a multiple of a power of two is a multiple
- * of it too. So rounding the size up aligns every block of the class. */
-static size_t small_class_for(size_t size, size_t alignment) {
-    const size_t rounded = round_up(larger(size, 1), alignment);
-    return rounded > SMALL_MAX || alignment > UNIT ? 0 : class_of_size(rounded);
-}
-
 static void *try_allocate(size_t size, size_t alignment, unsigned flags) {
     struct cache *const cache = usable_cache();
-    const size_t size_class = small_class_for(size, alignment);
-    return size_class == 0 ? cache_allocate_large(cache, size, alignment, flags)
-                           : cleared(cache_allocate(cache, size_class), size_class, flags);
+    const size_t size_class = class_of_aligned_size(size, alignment);
+    return size_class == 0 ? miss_allocate_large(cache, size, alignment, flags)
+                           : cleared(miss_allocate_small(cache, size_class), size_class, flags);
 }
 
 /* With no room for a slab, any free small block will do that is large enough. */
-static void *take_any_small_block(size_t size_class, size_t alignment, unsigned flags) {
-    struct visit visit = {.shard = central_shard()};
+static void *take_any_small_block(size_t size, size_t alignment, unsigned flags) {
+    struct caller caller = {.shard = usage_shard()};
     void *block = NULL;
-    for (; size_class < SMALL_END && block == NULL; size_class++)
-        if (class_size(size_class) % alignment == 0)
-            block = cleared(central_take_listed(&visit, size_class), size_class, flags);
-    central_report(&visit);
+    for (size_t size_class = 1; size_class < SMALL_END && block == NULL; size_class++) {
+        const bool coloured = class_size(size_class) >= DENSE_MAX && !class_is_aligned(size_class);
+        if (class_size(size_class) >= size && class_size(size_class) % alignment == 0 &&
+            alignment <= (coloured ? CACHE_LINE : UNIT) &&
+            (block = central_take_listed(&caller, size_class)) != NULL)
+            cleared(without_free_mark(block), size_class, flags);
+    }
+    usage_report(&caller);
     return block;
 }
 
@@ -63,29 +61,27 @@ void *block_allocate(size_t size, size_t alignment, unsigned flags) {
         return block;
     recover_memory();
     block = try_allocate(size, alignment, flags);
-    const size_t size_class = small_class_for(size, alignment);
-    return block != NULL || size_class == 0 ? block
-                                            : take_any_small_block(size_class, alignment, flags);
+    return block != NULL || size > SMALL_MAX ? block : take_any_small_block(size, alignment, flags);
 }
 
 void *block_try_large(size_t size, size_t alignment) {
-    return cache_allocate_large(usable_cache(), size, alignment, 0);
+    return miss_allocate_large(usable_cache(), size, alignment, 0);
 }
 
 void block_free(void *block) {
     const size_t size_class = class_of_address(block);
     if (size_class != 0)
-        cache_free(usable_cache(), size_class, block);
-    else
-        cache_free_large(usable_cache(), block);
+        miss_free_small(usable_cache(), size_class, block);
+    else if (!miss_free_large(usable_cache(), block))
+        large_report_bad_pointer(CALL_FREE, block);
 }
 
 void *block_resize_large(void *block, size_t size, bool may_move) {
     struct cache *const cache = usable_cache();
-    struct visit spare;
-    struct visit *const visit = cache_begin_trip(cache, &spare);
-    void *const resized = large_resize(visit, block, size, may_move);
-    cache_end_trip(cache, visit, TRIP_OTHER);
+    struct caller spare;
+    struct caller *const caller = tick_begin(cache, &spare);
+    void *const resized = large_resize(caller, block, size, may_move);
+    tick_end(cache, caller, MISS_NONE);
     return resized;
 }
 
@@ -100,7 +96,7 @@ size_t block_size_of(const void *block, const char *call) {
 size_t block_good_size(size_t size) {
     if (size <= SMALL_MAX)
         return class_size(class_of_size(size));
-    return size > SIZE_LIMIT ? size : large_fitted_size(size, MIN_ALIGNMENT, 0);
+    return size > SIZE_LIMIT ? size : large_good_size(size);
 }
 
 bool block_resize_in_place(void *block, size_t size) {
@@ -117,11 +113,12 @@ static void *move_block(void *block, size_t old_size, void *target, size_t size)
     return target;
 }
 
+/* A span is cut down in place for as long as that costs no more than twice the size. */
 static void *shrink_block(void *block, size_t old_size, size_t size) {
-    if (old_size <= SMALL_MAX ? block_good_size(size) > old_size / 2
-                              : block_large_suits(old_size, size))
+    const bool is_small = class_of_address(block) != 0;
+    if (is_small ? block_good_size(size) > old_size / 2 : block_large_suits(old_size, size))
         return block;
-    if (size > SMALL_MAX && block_resize_large(block, size, false) != NULL)
+    if (!is_small && size > UNIT + PAGE && block_resize_large(block, size, false) != NULL)
         return block;
     void *const target = try_allocate(size, MIN_ALIGNMENT, 0);
     return target == NULL ? block : move_block(block, old_size, target, size);
@@ -147,9 +144,8 @@ void *block_reallocate(void *block, size_t size) {
         recover_memory();
         grown = try_grow(block, old_size, size);
     }
-    void *const any = grown == NULL && size <= SMALL_MAX
-                          ? take_any_small_block(class_of_size(size), MIN_ALIGNMENT, 0)
-                          : NULL;
+    void *const any =
+        grown == NULL && size <= SMALL_MAX ? take_any_small_block(size, MIN_ALIGNMENT, 0) : NULL;
     return any == NULL ? grown : move_block(block, old_size, any, size);
 }
 

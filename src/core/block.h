@@ -26,7 +26,7 @@ static inline size_t block_size_with_room(size_t size) {
 /* Whether realloc leaves a large block as it is. The share allows for the room that it was given.
  */
 static inline bool block_large_suits(size_t capacity, size_t size) {
-    return size <= capacity && size > capacity / 8 * 3 && capacity - size <= 2 * MIDDLING_MAX;
+    return size <= capacity && size > capacity / 8 * 3 && capacity - size <= MAPPING_ALWAYS / 4;
 }
 
 /* NULL, with the block intact, on failure. */

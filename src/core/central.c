@@ -16,51 +16,28 @@
 
 #include "os/report.h"
 
-/* A thread passes on its count of small bytes when it reaches this. */
-#define VISIT_LAG (32 * KIB)
+/* A thread passes on its count of dense bytes when it reaches this. */
+#define CALLER_LAG (32 * KIB)
 
 /* One call pops at most so many slabs that it cannot use, unless memory is refused. */
 #ifndef SKIPS_PER_CALL
 #define SKIPS_PER_CALL 64
 #endif
 
-/* After the shards' stacks come those of the slabs set aside: by quarters free, fullest first. */
+/* Slabs that have been set aside, by quarters free, fullest first. */
 #define ASIDE_COUNT 4
+static struct stack set_aside[SLAB_END][ASIDE_COUNT];
 
-static struct {
-    _Alignas(CACHE_LINE) struct stack slabs[CLASS_COUNT];
-} shards[SHARD_COUNT], set_aside[ASIDE_COUNT];
+/* The list that bury_some_dead has reached. */
+static counter burial_cursor;
 
-/* A bit for each shard that a thread has used. Only these are searched, so the number of shards
- * follows the processors that the process really runs on. */
-static _Atomic uint64_t shards_in_use;
-
-static struct {
-    _Alignas(CACHE_LINE) counter count;
-    counter cursor; /* The stack that bury_some_dead has reached. */
-} dead_in_stacks;
-
-unsigned central_shard(void) {
-    const unsigned shard = os_current_cpu() % SHARD_COUNT;
-    const uint64_t bit = (uint64_t)1 << shard;
-    if ((atomic_load_explicit(&shards_in_use, memory_order_relaxed) & bit) == 0)
-        atomic_fetch_or_explicit(&shards_in_use, bit, memory_order_relaxed);
-    return shard;
-}
-
-void central_report(struct visit *visit) {
-    if (visit->small != 0)
-        usage_tally(visit, TALLY_SMALL, visit->small);
-    visit->small = 0;
-}
-
-static void count_blocks(struct visit *visit, size_t size_class, size_t change) {
-    visit->pause = excess(visit->pause, smaller(change, 0 - change));
+static void count_blocks(struct caller *caller, size_t size_class, size_t change) {
+    caller->pause = excess(caller->pause, smaller(change, 0 - change));
     change *= class_size(size_class);
-    if (class_is_middling(size_class))
-        usage_tally(visit, TALLY_MIDDLING, change);
-    else if ((visit->small += change) + VISIT_LAG > 2 * VISIT_LAG)
-        central_report(visit);
+    if (!class_is_dense(size_class))
+        usage_tally(caller, TALLY_LOOSE, change);
+    else if ((caller->dense += change) + CALLER_LAG > 2 * CALLER_LAG)
+        usage_report(caller);
 }
 
 /* A holder lists its slab again if more blocks than `hold` are free. One whose free blocks are all
@@ -70,8 +47,9 @@ enum { NOT_HELD = -1, LET_GO = 0 };
 
 /* Adds `change` to the count, sets `flags`, lets go of the slab if the caller holds it, and does
  * what the table says. Once the swap succeeds the descriptor may belong to another slab. */
-ALWAYS_INLINE enum slab_state settle_slab(struct visit *visit, struct slab *slab, size_t size_class,
-                                          int32_t change, uint64_t flags, int32_t hold) {
+ALWAYS_INLINE enum slab_state settle_slab(struct caller *caller, struct slab *slab,
+                                          size_t size_class, int32_t change, uint64_t flags,
+                                          int32_t hold) {
     char *const base = slab->base;
     const int32_t capacity = size_classes[size_class].capacity;
     /* A full slab is listed again only once it can supply a fair batch. One that is being used up
@@ -96,104 +74,108 @@ ALWAYS_INLINE enum slab_state settle_slab(struct visit *visit, struct slab *slab
                                                     status_with_state(counted, after),
                                                     memory_order_acq_rel, memory_order_relaxed));
     if (after == SLAB_LISTED && before == SLAB_UNLISTED) {
-        stack_push(&shards[visit->shard].slabs[size_class], &slab->link);
+        shard_push(caller->shard, LIST_SLABS + size_class, &slab->link);
     } else if (after == SLAB_DEAD) {
-        slab_release_units(visit, base, status);
+        slab_release_units(caller, base, status);
         if (before == SLAB_LISTED)
-            counter_add(&dead_in_stacks.count, 1);
+            usage_tally(caller, TALLY_DEAD, UNIT);
         else
-            pool_give(slab_pool_for(size_class), &slab->link);
+            slab_recycle(caller, slab, size_class);
     }
     return after;
 }
 
-/* For a slab that was popped and is not wanted now. */
-static void bury_or_set_aside(struct slab *slab, uint64_t status, struct stack *elsewhere) {
+/* For a slab that was popped and is not wanted now. A live one is set aside or listed again. */
+static void bury_or_move(struct caller *caller, struct slab *slab, uint64_t status, bool aside) {
     const size_t size_class = status_class(status);
     if (status_state(status) == SLAB_DEAD) {
-        counter_subtract(&dead_in_stacks.count, 1);
-        pool_give(slab_pool_for(size_class), &slab->link);
+        usage_tally(caller, TALLY_DEAD, 0 - UNIT);
+        slab_recycle(caller, slab, size_class);
         return;
     }
     ASSERT(status_state(status) == SLAB_LISTED);
     const size_t free_blocks = status_free(status) < 0 ? 0 : (size_t)status_free(status);
     const size_t band = free_blocks * ASIDE_COUNT / size_classes[size_class].capacity;
-    stack_push(elsewhere != NULL ? elsewhere : &set_aside[band].slabs[size_class], &slab->link);
+    if (aside)
+        stack_push(&set_aside[size_class][band], &slab->link);
+    else
+        shard_push(caller->shard, LIST_SLABS + size_class, &slab->link);
 }
 
 /* A search for a slab to take blocks from. */
-struct quest {
+struct slab_search {
+    struct caller *caller;
     size_t size_class;
     size_t skips;    /* How many more may be popped in vain. */
     uint64_t status; /* Of the slab that was found, before it was held. */
 };
 
-static struct slab *hold_from_stack(struct quest *quest, struct stack *stack, uint64_t unwanted) {
-    for (; quest->skips != 0 && !stack_is_empty(stack); quest->skips--) {
-        struct slab *const slab = stack_pop(stack, slab_pool_for(quest->size_class));
-        if (slab == NULL)
-            break;
+enum source { FROM_OWN_SHARD, FROM_OTHER_SHARDS, FROM_ASIDE };
+
+static struct slab *pop_slab(unsigned shard, size_t size_class, enum source source) {
+    struct pool *const pool = slab_pool_for(size_class);
+    if (source == FROM_OWN_SHARD)
+        return stack_pop(shard_stack(shard, LIST_SLABS + size_class), pool);
+    if (source == FROM_OTHER_SHARDS)
+        return shard_steal(&shard, LIST_SLABS + size_class, pool);
+    struct slab *slab = NULL;
+    for (size_t band = 0; band < ASIDE_COUNT && slab == NULL; band++)
+        slab = stack_pop(&set_aside[size_class][band], pool);
+    return slab;
+}
+
+ALWAYS_INLINE struct slab *hold_slab(struct slab_search *search, enum source source) {
+    const uint64_t unwanted = source == FROM_ASIDE ? 0 : STATUS_DRAINING;
+    for (struct slab *slab;
+         search->skips != 0 && (slab = pop_slab(search->caller->shard, search->size_class, source));
+         search->skips--) {
         uint64_t status = atomic_load_explicit(&slab->status, memory_order_acquire);
         while ((status & (STATUS_STATE | unwanted)) == SLAB_LISTED) {
-            quest->status = status;
+            search->status = status;
             if (atomic_compare_exchange_weak_explicit(
                     &slab->status, &status, status_with_state(status & ~STATUS_DRAINING, SLAB_HELD),
                     memory_order_acq_rel, memory_order_acquire))
                 return slab;
         }
-        bury_or_set_aside(slab, status, NULL);
+        bury_or_move(search->caller, slab, status, true);
     }
     return NULL;
 }
 
-/* The other shards, from the next one up so that thieves spread out, and then what was set aside.
- * That has an allowance of its own, so the heap does not grow while draining slabs are sorted. */
-static struct slab *hold_from_elsewhere(struct quest *quest, unsigned own) {
-    const uint64_t in_use = atomic_load_explicit(&shards_in_use, memory_order_relaxed);
-    struct slab *slab = NULL;
-    for (uint64_t left = (in_use >> own | in_use << (64 - own) % 64) & ~(uint64_t)1;
-         left != 0 && slab == NULL; left &= left - 1)
-        slab =
-            hold_from_stack(quest, &shards[(own + lowest_bit(left)) % 64].slabs[quest->size_class],
-                            STATUS_DRAINING);
-    quest->skips = larger(quest->skips, SKIPS_PER_CALL);
-    for (size_t band = 0; band < ASIDE_COUNT && slab == NULL; band++)
-        slab = hold_from_stack(quest, &set_aside[band].slabs[quest->size_class], 0);
-    return slab;
+/* What was set aside has skips of its own, so the heap does not grow while draining slabs are
+ * sorted. */
+static struct slab *hold_from_elsewhere(struct slab_search *search) {
+    struct slab *const slab = hold_slab(search, FROM_OTHER_SHARDS);
+    search->skips = larger(search->skips, SKIPS_PER_CALL);
+    return slab != NULL ? slab : hold_slab(search, FROM_ASIDE);
 }
 
-/* A class that has gone quiet would keep its dead descriptors for ever. So the stacks are emptied
- * in turn, a little at a time, and their live slabs go to the other kind of stack. */
-static void bury_some_dead(unsigned own) {
-    const uint64_t in_use = atomic_load_explicit(&shards_in_use, memory_order_relaxed);
-    size_t cursor = counter_get(&dead_in_stacks.cursor);
+/* A class that has gone quiet would keep its dead descriptors for ever. So the lists are emptied in
+ * turn, a little at a time, and their live slabs go to the other kind of list. */
+static void bury_some_dead(struct caller *caller) {
+    size_t cursor = counter_get(&burial_cursor);
     for (size_t steps = 0; steps < SKIPS_PER_CALL; steps++) {
-        const size_t size_class = cursor % CLASS_COUNT;
-        const size_t row = cursor / CLASS_COUNT % (SHARD_COUNT + ASIDE_COUNT);
-        if (row < SHARD_COUNT && (in_use >> row & 1) == 0) {
-            cursor += CLASS_COUNT - size_class;
-            continue;
-        }
-        const bool aside = row >= SHARD_COUNT;
+        const enum source source = (enum source)(cursor % (FROM_ASIDE + 1));
         struct slab *const slab =
-            stack_pop(&(aside ? &set_aside[row - SHARD_COUNT] : &shards[row])->slabs[size_class],
-                      slab_pool_for(larger(size_class, 1)));
+            pop_slab(caller->shard, 1 + cursor / (FROM_ASIDE + 1) % (SLAB_END - 1), source);
         if (slab == NULL)
             cursor++;
         else
-            bury_or_set_aside(slab, atomic_load_explicit(&slab->status, memory_order_acquire),
-                              aside ? &shards[own].slabs[size_class] : NULL);
+            bury_or_move(caller, slab, atomic_load_explicit(&slab->status, memory_order_acquire),
+                         source != FROM_ASIDE);
     }
-    counter_set(&dead_in_stacks.cursor, cursor);
+    counter_set(&burial_cursor, cursor);
 }
 
-static struct slab *hold_new_slab(struct visit *visit, struct quest *quest) {
-    struct pool *const pool = slab_pool_for(quest->size_class);
-    if (stack_is_empty(&pool->unused) &&
-        counter_get_or_zero(&dead_in_stacks.count) > SKIPS_PER_CALL + pool_count(pool) / 8)
-        bury_some_dead(visit->shard);
-    quest->status = 0;
-    return slab_create(visit, quest->size_class);
+static struct slab *hold_new_slab(struct slab_search *search, bool idle_only) {
+    struct caller *const caller = search->caller;
+    const size_t pool = slab_pool_number(search->size_class);
+    if (stack_is_empty(shard_stack(caller->shard, LIST_SPARE_SLABS + pool)) &&
+        counter_get_or_zero(&heap_usage.totals[TALLY_DEAD]) / UNIT >
+            SKIPS_PER_CALL + pool_count(&slab_pools[pool]) / 8)
+        bury_some_dead(caller);
+    search->status = 0;
+    return slab_create(caller, search->size_class, idle_only);
 }
 
 /* Blocks that were just taken from a swept slab go back if the limit has no room for their pages.
@@ -204,91 +186,89 @@ static size_t keep_if_backed(struct slab *slab, size_t size_class, void **end, s
                : count - slab_return_blocks(slab, size_class, end - count, count);
 }
 
-static size_t take_from_slab(struct slab *slab, const struct quest *quest, void **end,
-                             size_t wanted, bool must_take, int32_t *hold) {
-    const size_t size_class = quest->size_class;
-    if (UNLIKELY(quest->status & STATUS_DRAINING))
+static size_t take_from_slab(struct slab *slab, const struct slab_search *search, void **end,
+                             size_t wanted, bool must_take, bool lines, int32_t *hold) {
+    const size_t size_class = search->size_class;
+    if (UNLIKELY(search->status & STATUS_DRAINING))
         slab_set_cacheable(slab->base, size_class, true);
-    const size_t count = slab_take_blocks(slab, size_class, end, wanted, must_take);
-    if (LIKELY((quest->status & STATUS_SWEPT) == 0) ||
+    size_t count = UNLIKELY(lines) && wanted >= 4 ? slab_take_lines(slab, size_class, end) : 0;
+    if (count == 0)
+        count = slab_take_blocks(slab, size_class, end, wanted, must_take);
+    if (LIKELY((search->status & STATUS_SWEPT) == 0) ||
         keep_if_backed(slab, size_class, end, count) == count)
         return count;
     end[-1] = slab_take_unpurged_block(slab, size_class);
     const size_t single = end[-1] != NULL ? 1 : slab_take_blocks(slab, size_class, end, 1, true);
     if (keep_if_backed(slab, size_class, end, single) != 0)
         return 1;
-    *hold = status_free(quest->status) > 0 ? status_free(quest->status) : LET_GO;
+    *hold = status_free(search->status) > 0 ? status_free(search->status) : LET_GO;
     return 0;
 }
 
-static size_t take_blocks(struct visit *visit, struct quest quest, void **end, size_t wanted,
+static size_t take_blocks(struct slab_search search, void **end, size_t wanted, unsigned flags,
                           bool may_create) {
     size_t taken = 0;
     while (taken < wanted) {
-        struct slab *slab =
-            hold_from_stack(&quest, &shards[visit->shard].slabs[quest.size_class], STATUS_DRAINING);
+        struct slab *slab = hold_slab(&search, FROM_OWN_SHARD);
         if (slab == NULL && taken == 0)
-            slab = hold_from_elsewhere(&quest, visit->shard);
+            slab = hold_from_elsewhere(&search);
         if (slab == NULL && taken == 0 && may_create)
-            slab = hold_new_slab(visit, &quest);
+            slab = hold_new_slab(&search, (flags & TAKE_IDLE_ONLY) != 0);
         if (slab == NULL)
             break;
         int32_t hold = LET_GO;
-        const size_t count =
-            take_from_slab(slab, &quest, end - taken, wanted - taken, taken == 0, &hold);
+        const size_t count = take_from_slab(slab, &search, end - taken, wanted - taken, taken == 0,
+                                            (flags & TAKE_WHOLE_LINES) != 0, &hold);
         taken += count;
-        if (settle_slab(visit, slab, quest.size_class, -(int32_t)count, 0, hold) == SLAB_LISTED &&
+        if (settle_slab(search.caller, slab, search.size_class, -(int32_t)count, 0, hold) ==
+                SLAB_LISTED &&
             taken != 0)
             break;
     }
-    count_blocks(visit, quest.size_class, taken);
+    count_blocks(search.caller, search.size_class, taken);
     return taken;
 }
 
-size_t central_take(struct visit *visit, size_t size_class, void **end, size_t wanted) {
-    return take_blocks(visit, (struct quest){size_class, SKIPS_PER_CALL, 0}, end, wanted, true);
+size_t central_take(struct caller *caller, size_t size_class, void **end, size_t wanted,
+                    unsigned flags) {
+    return take_blocks((struct slab_search){caller, size_class, SKIPS_PER_CALL, 0}, end, wanted,
+                       flags, true);
 }
 
-static bool any_is_listed(size_t size_class) {
-    bool empty = true;
-    for (uint64_t left = atomic_load_explicit(&shards_in_use, memory_order_relaxed); left != 0;
-         left &= left - 1)
-        empty &= stack_is_empty(&shards[lowest_bit(left)].slabs[size_class]);
+void *central_take_listed(struct caller *caller, size_t size_class) {
+    bool empty = stack_is_empty(shard_stack(caller->shard, LIST_SLABS + size_class)) &&
+                 (shards_stocked(LIST_SLABS + size_class) & ~((uint64_t)1 << caller->shard)) == 0;
     for (size_t band = 0; band < ASIDE_COUNT; band++)
-        empty &= stack_is_empty(&set_aside[band].slabs[size_class]);
-    return !empty;
-}
-
-void *central_take_listed(struct visit *visit, size_t size_class) {
-    if (!any_is_listed(size_class))
+        empty &= stack_is_empty(&set_aside[size_class][band]);
+    if (empty)
         return NULL;
     void *block[1];
-    const struct quest quest = {size_class, SIZE_MAX, 0};
-    return take_blocks(visit, quest, block + 1, 1, false) != 0 ? block[0] : NULL;
+    const struct slab_search search = {caller, size_class, SIZE_MAX, 0};
+    return take_blocks(search, block + 1, 1, 0, false) != 0 ? block[0] : NULL;
 }
 
 /* Blocks that lie apart make a run each, whose atomic updates would wait for their descriptors one
  * by one. So those are fetched ahead. */
-size_t central_give(struct visit *visit, size_t size_class, void *const *blocks, size_t count) {
+void central_give(struct caller *caller, size_t size_class, void *const *blocks, size_t count) {
     size_t runs = 0;
     size_t fetched = 2;
     for (size_t done = 0; done < count;) {
         struct slab *const slab = slab_of_block(blocks[done], size_class);
         const size_t returned = slab_return_blocks(slab, size_class, blocks + done, count - done);
-        settle_slab(visit, slab, size_class, (int32_t)returned, 0, NOT_HELD);
+        settle_slab(caller, slab, size_class, (int32_t)returned, 0, NOT_HELD);
         done += returned;
         runs++;
         if (done >= fetched && done < 2 * runs)
             for (fetched = done; fetched < smaller(count, done + 32); fetched++)
                 PREFETCH(slab_at(blocks[fetched]));
     }
-    count_blocks(visit, size_class, 0 - count);
-    return runs;
+    count_blocks(caller, size_class, 0 - count);
 }
 
 /* A pinned slab's count is negative, so there is never a second pin. The pin sets STATUS_SWEPT, so
- * that whoever holds the slab next sees it. */
-void central_sweep_slab(struct visit *visit, struct purge *purge, struct slab *slab,
+ * that whoever holds the slab next sees it. A purge takes the marks of free blocks with it, so the
+ * slab must then drain, for its bitmap to catch a second free. */
+void central_sweep_slab(struct caller *caller, struct purge *purge, struct slab *slab,
                         uint64_t status, bool drain) {
     const uint64_t pinned = (status | STATUS_SWEPT) - (uint64_t)SLAB_PIN * STATUS_ONE_FREE;
     if (status_state(status) == SLAB_DEAD || status_state(status) == SLAB_HELD ||
@@ -296,9 +276,10 @@ void central_sweep_slab(struct visit *visit, struct purge *purge, struct slab *s
         !atomic_compare_exchange_strong_explicit(&slab->status, &status, pinned,
                                                  memory_order_acq_rel, memory_order_relaxed))
         return;
-    slab_purge_pages(purge, slab, status_class(status));
+    drain |= slab_purge_pages(purge, slab, status_class(status));
     drain = drain && (status & STATUS_DRAINING) == 0;
     if (drain)
         slab_set_cacheable(slab->base, status_class(status), false);
-    settle_slab(visit, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0, NOT_HELD);
+    settle_slab(caller, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0,
+                NOT_HELD);
 }

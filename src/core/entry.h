@@ -10,12 +10,13 @@
 #define SHALE_CORE_ENTRY_H
 
 #include "core/size_class.h"
-#include "pages/page_map.h"
+#include "os/report.h"
+#include "pages/colour.h"
 
 #define ENTRY_NOTE ((uint32_t)1)
 #define ENTRY_CACHED ((uint32_t)2)
 #define ENTRY_LIVE ((uint32_t)1 << 31)
-#define ENTRY_UNITS 128
+#define ENTRY_UNITS 256
 
 /* NULL if the address has never been reserved. */
 ALWAYS_INLINE _Atomic uint32_t *entry_in_leaf(struct leaf *leaf, const void *address) {
@@ -44,14 +45,37 @@ ALWAYS_INLINE size_t entry_kind(uint32_t entry) {
     return (entry & ~ENTRY_LIVE) >> UNIT_SHIFT;
 }
 
-ALWAYS_INLINE size_t entry_size(uint32_t entry) {
+/* With what its colour takes. */
+ALWAYS_INLINE size_t entry_whole_size(uint32_t entry) {
     const size_t kind = entry_kind(entry);
     return kind < CLASS_COUNT ? class_size(kind) : (kind - ENTRY_UNITS) * UNIT;
+}
+
+ALWAYS_INLINE size_t entry_size(uint32_t entry) {
+    const size_t loss =
+        entry_kind(entry) < SLAB_END ? 0 : colour_loss(round_down(entry, CACHE_LINE));
+    return entry_whole_size(entry) - loss;
 }
 
 /* Whether the entry says that a live block starts at the address. */
 ALWAYS_INLINE bool entry_is_live_at(uint32_t entry, const void *address) {
     return (entry & (ENTRY_LIVE | (UNIT - 1))) == (ENTRY_LIVE | (uintptr_t)address % UNIT);
+}
+
+/* If two threads free a block at the same moment, both may cache it. The second to take it out
+ * again then stops the program. */
+ALWAYS_INLINE void entry_set_cached(_Atomic uint32_t *place, uint32_t live) {
+    atomic_store_explicit(place, live ^ (ENTRY_LIVE | ENTRY_CACHED), memory_order_relaxed);
+}
+
+/* Makes a cached block live. It may start elsewhere in its unit from now on. */
+ALWAYS_INLINE void entry_revive(_Atomic uint32_t *place, const void *block, size_t size_class,
+                                const void *start) {
+    ASSUME(place != NULL);
+    const uint32_t entry = make_entry(block, size_class);
+    if (UNLIKELY(atomic_load_explicit(place, memory_order_relaxed) != (entry | ENTRY_CACHED)))
+        report_misuse("double free", block, entry_size(entry));
+    atomic_store_explicit(place, make_entry(start, size_class) | ENTRY_LIVE, memory_order_relaxed);
 }
 
 #endif

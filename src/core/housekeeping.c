@@ -1,118 +1,117 @@
-/* Any thread may purge idle units. The history and the sweep over the slabs belong to the holder of
+/* Any thread may purge idle memory. Decay, the history, sweeps and repairs belong to the holder of
  * a lease. Nobody waits for it, and it can be stolen, so it only saves work: two holders at once
  * may repeat some, or mix their figures, which are all relaxed hints. */
 #include "core/housekeeping.h"
 
-#include "core/central.h"
+#include "core/depot.h"
+#include "core/sweep.h"
 #include "os/thread_word.h"
+#include "pages/huge.h"
+#include "pages/mapped_block.h"
+#include "pages/repair.h"
 #include "pages/reserve.h"
 #include "pages/retention.h"
 
-/* A slab is swept if this share of it is free. */
-#define SPARSE_SHARE 4
+INTERNAL_DEFINITION struct heap_state heap_state;
 
 static struct {
-    _Alignas(CACHE_LINE) counter surplus; /* Every trip reads this, and few change it. */
-
     _Alignas(CACHE_LINE) counter lease; /* When it was taken, or 0. */
     counter time;                       /* Of the last round, and then its figures. */
     counter used;
     counter waste;
     counter slack; /* They may move by this much before the next. */
-
-    _Alignas(CACHE_LINE) counter cursor; /* 0 between sweeps. */
-    counter rest;
-    counter rest_until;
-    counter scattered; /* When the last sweep began. */
-    counter purged;    /* By that sweep. */
-    counter left_by_purge_all;
+    counter decayed_at;
+    counter stale; /* How much of the depot has yet to go, for having gone unused. */
 } rounds;
 
-enum sweep { SWEEP_SPARSE, SWEEP_AND_DRAIN, SWEEP_ALL };
-
-/* The cursor has a pool's number above bit 32 and a count of its records below. */
-static size_t sweep_slabs(struct visit *visit, struct purge *purge, size_t cursor, enum sweep how) {
-    while (purge->quota != 0 && cursor >> 32 < SLAB_POOLS) {
-        struct pool *const pool = &slab_pools[cursor >> 32];
-        if ((uint32_t)cursor >= pool_count(pool)) {
-            cursor = ((cursor >> 32) + 1) << 32;
-            continue;
-        }
-        struct slab *const slab = pool_at(pool, (uint32_t)++cursor);
-        const uint64_t status = atomic_load_explicit(&slab->status, memory_order_relaxed);
-        const bool wanted = status_state(status) != SLAB_DEAD &&
-                            (how == SWEEP_ALL || status_free(status) * SPARSE_SHARE >=
-                                                     size_classes[status_class(status)].capacity);
-        purge_spend(purge, wanted || cursor % DESCRIPTORS_PER_COST == 0);
-        if (wanted)
-            central_sweep_slab(visit, purge, slab, status, how == SWEEP_AND_DRAIN);
+static void decay_if_due(struct caller *caller, struct purge *purge, uint64_t now) {
+    const uint64_t last = counter_get(&rounds.decayed_at);
+    if (last == 0) {
+        counter_set(&rounds.decayed_at, now);
+    } else if (now >= last + DECAY_PERIOD) {
+        counter_set(&rounds.decayed_at, now);
+        lanes_decay(caller);
+        const struct activity activity = usage_take_activity();
+        retention_decay(activity.swing, now - last);
+        counter_set(&rounds.stale, activity.stale);
     }
-    return cursor >> 32 < SLAB_POOLS ? cursor : 0;
-}
-
-/* A sweep runs to its end. The next begins after a rest, or once much more has been scattered. */
-static bool sweep_goes_on(struct figures heap, struct plan plan, uint64_t now) {
-    if (counter_get(&rounds.cursor) != 0)
-        return plan.piece < UNIT;
-    return plan.piece < UNIT && heap.scattered > plan.scattered &&
-           (now >= counter_get(&rounds.rest_until) ||
-            heap.scattered + counter_get(&rounds.purged) >
-                counter_get(&rounds.scattered) + plan.scattered / 2);
-}
-
-static void continue_sweep(struct visit *visit, struct purge *purge, struct figures heap,
-                           struct plan plan, uint64_t now) {
-    size_t cursor = counter_get(&rounds.cursor);
-    if (cursor == 0) {
-        counter_set(&rounds.scattered, heap.scattered);
-        counter_set(&rounds.purged, 0);
+    const size_t stale = counter_get(&rounds.stale);
+    if (stale != 0) {
+        const size_t shed = depot_shed(caller, stale, &purge->quota);
+        counter_set(&rounds.stale, purge->quota == 0 ? excess(stale, shed) : 0);
     }
-    const size_t before = purge->done;
-    cursor = sweep_slabs(visit, purge, cursor, plan.settled ? SWEEP_AND_DRAIN : SWEEP_SPARSE);
-    const size_t purged = counter_add(&rounds.purged, purge->done - before);
-    counter_set(&rounds.cursor, cursor);
-    if (cursor != 0)
-        return;
-    counter_set(&rounds.rest, policy_sweep_rest(heap, counter_get(&rounds.rest), purged));
-    counter_set(&rounds.rest_until, now + counter_get(&rounds.rest));
 }
 
-static void note_surplus(struct figures heap, struct plan plan, bool due) {
+/* Kept mappings go first, then free units, and last the depot, whose blocks are the likeliest to be
+ * needed. It goes an eighth below the bound, so that the next purge is not due at once. */
+static void purge_to_plan(struct caller *caller, struct purge *purge, struct figures heap,
+                          struct plan plan) {
+    const size_t target = plan.idle - plan.idle / 8;
+    if (heap.dense < HUGE_SLABS_FROM)
+        lanes_close(caller);
+    purge->wanted = heap.idle - target;
+    purge->floor = excess(counter_get(&heap_usage.footprint), purge->wanted);
+    purge->done = mapped_purge(caller, excess(heap.kept, purge->wanted), &purge->quota);
+    purge_idle(purge, plan.piece);
+    const size_t lacking = excess(purge->wanted, purge->done);
+    const size_t surplus = plan.piece == 0 ? lacking : smaller(lacking, excess(heap.depot, target));
+    if (surplus != 0 && heap.depot != 0 && depot_shed(caller, surplus, &purge->quota) != 0)
+        purge_idle(purge, plan.piece);
+}
+
+static void publish_state(struct figures heap, struct plan plan, bool due) {
     const struct plan last = retention_plan_at_rest(heap);
-    const bool kept = (!plan.settled || plan.earned != 0) &&
+    const bool kept = (!plan.settled || plan.idle > last.idle) &&
                       (heap.idle > last.idle || heap.scattered > last.scattered);
     const size_t surplus = due ? SURPLUS_DUE : kept ? SURPLUS_KEPT : SURPLUS_NONE;
-    if (counter_get(&rounds.surplus) != surplus)
-        counter_set(&rounds.surplus, surplus);
+    if (counter_get(&heap_state.surplus) != surplus)
+        counter_set(&heap_state.surplus, surplus);
+    if (counter_get(&heap_state.emptying) != plan.emptying)
+        counter_set(&heap_state.emptying, plan.emptying);
 }
 
-static NOINLINE bool run_round(struct visit *visit, uint64_t now) {
+/* A large block's free pays for its own pages, and a process that has been waiting has time. */
+static size_t quota_for(const struct caller *caller, uint64_t now) {
+    const uint64_t waited = excess(now, counter_get(&rounds.time));
+    return QUOTA * clamp(waited / TICK_PERIOD, 1, 4) + 2 * (caller->freed / PAGE);
+}
+
+static NOINLINE void run_round(struct caller *caller, uint64_t now) {
+    if (os_is_in_hook())
+        return;
     const size_t lease = counter_get(&rounds.lease);
     const bool leased =
         (lease == 0 || now > lease + LEASE_TIME) && counter_replace(&rounds.lease, lease, now | 1);
+    struct purge purge = {.quota = quota_for(caller, now)};
+    if (leased)
+        decay_if_due(caller, &purge, now);
     struct figures heap = usage_figures();
+    if (heap.idle > retention_plan(heap).idle) {
+        usage_recount();
+        heap = usage_figures();
+    }
     const struct plan plan = retention_advance(heap, now, leased);
-    struct purge purge = {.quota = QUOTA + visit->freed / PAGE * QUOTA_PER_FREED_PAGE};
-    purge_to_plan(&purge, heap, plan);
-    const bool sweeping = sweep_goes_on(heap, plan, now);
+    if (plan.emptying && heap.depot != 0)
+        depot_shed(caller, SIZE_MAX, &purge.quota);
+    if (heap.idle > plan.idle)
+        purge_to_plan(caller, &purge, heap, plan);
+    const bool sweeping = sweep_is_due(heap, plan, now);
     if (sweeping && leased && purge.quota != 0)
-        continue_sweep(visit, &purge, heap, plan, now);
+        sweep_continue(caller, &purge, heap, plan, now);
+    const bool due = purge.quota == 0 || (sweeping && !leased);
+    if (leased && now != counter_get(&rounds.time))
+        repair_continue(&purge, now);
     if (purge.done != 0)
         heap = usage_figures();
-    note_surplus(heap, plan, purge.quota == 0 || (sweeping && !leased));
-    visit->pause = purge.quota == 0 ? BLOCKS_BETWEEN_ROUNDS : 0;
+    publish_state(heap, plan, due);
+    caller->pause = due ? BLOCKS_BETWEEN_ROUNDS : 0;
     if (leased) {
         counter_set(&rounds.time, now);
         counter_set(&rounds.used, heap.used);
         counter_set(&rounds.waste, heap.idle + heap.scattered);
-        counter_set(&rounds.slack, smaller(plan.idle, KEEP_BASE + heap.used + plan.earned) / 8);
+        counter_set(&rounds.slack, smaller(plan.idle, KEEP_BASE + heap.used + heap.idle) / 8);
         counter_replace(&rounds.lease, now | 1, 0);
     }
-    return purge.done != 0;
-}
-
-enum surplus housekeeping_surplus(void) {
-    return (enum surplus)counter_get(&rounds.surplus);
 }
 
 static bool heap_has_moved(void) {
@@ -122,38 +121,46 @@ static bool heap_has_moved(void) {
            counter_get(&rounds.slack);
 }
 
-bool housekeeping_after_trip(struct visit *visit) {
-    if (os_is_in_hook() || (visit->pause != 0 && visit->freed == 0 && visit->now == 0))
-        return false;
-    const bool due = (visit->changed && heap_has_moved()) ||
-                     housekeeping_surplus() == SURPLUS_DUE ||
-                     visit->now >= counter_get(&rounds.time) + HOUSEKEEPING_PERIOD;
-    const bool purged = due && run_round(visit, visit->now != 0 ? visit->now : os_microseconds());
-    visit->changed = false;
-    visit->freed = 0;
-    visit->now = 0;
-    return purged;
+void housekeeping_after_miss(struct caller *caller) {
+    if (caller->pause != 0 && caller->freed == 0 && caller->now == 0)
+        return;
+    if ((caller->changed && heap_has_moved()) || housekeeping_surplus() == SURPLUS_DUE ||
+        caller->now >= counter_get(&rounds.time) + TICK_PERIOD / 2)
+        run_round(caller, caller->now != 0 ? caller->now : os_microseconds());
+    caller->changed = false;
+    caller->now = 0;
+}
+
+static void run_round_alone(size_t freed) {
+    struct caller caller = {.shard = usage_shard(), .freed = freed};
+    run_round(&caller, os_microseconds());
+    usage_report(&caller);
 }
 
 void housekeeping_now(void) {
-    run_round(&(struct visit){.shard = central_shard()}, os_microseconds());
+    run_round_alone(0);
 }
 
 void housekeeping_finish(void) {
-    const size_t footprint = counter_get(&heap_usage.footprint);
-    run_round(&(struct visit){.shard = central_shard(), .freed = footprint}, os_microseconds());
+    run_round_alone(8 * counter_get(&heap_usage.footprint));
 }
 
 size_t housekeeping_purge_all(bool thorough) {
-    struct visit visit = {.shard = central_shard()};
-    struct purge purge = {.wanted = SIZE_MAX, .quota = SIZE_MAX, .thorough = thorough};
-    const size_t left = counter_get(&rounds.left_by_purge_all);
-    if (thorough || distance(usage_figures().scattered, left) >= left / SPARSE_SHARE) {
-        sweep_slabs(&visit, &purge, 0, SWEEP_ALL);
-        counter_set(&rounds.left_by_purge_all, usage_figures().scattered);
-    }
+    if (os_is_in_hook())
+        return 0;
+    struct caller caller = {.shard = usage_shard()};
+    struct purge purge = {.wanted = SIZE_MAX, .quota = SIZE_MAX};
+    purge.done = mapped_purge(&caller, 0, &purge.quota);
+    if (counter_get(&heap_usage.depot) != 0)
+        depot_shed(&caller, counter_get(&heap_usage.footprint), &purge.quota);
+    lanes_close(&caller);
+    usage_report(&caller);
+    usage_recount();
+    sweep_all(&caller, &purge, thorough);
     purge_idle(&purge, 0);
     reserve_trim();
+    if (thorough)
+        repair_all();
     retention_forget();
     counter_set(&rounds.slack, 0);
     return purge.done;

@@ -10,15 +10,27 @@ enum surplus {
     SURPLUS_DUE   /* Some should have gone already, but the quota ran out. */
 };
 
-/* As the last round left it. */
-INTERNAL enum surplus housekeeping_surplus(void);
+/* As the last round left things. Every miss reads this, and few change it. */
+struct heap_state {
+    _Alignas(CACHE_LINE) counter surplus;
+    counter emptying;
+};
+
+INTERNAL struct heap_state heap_state;
+
+static inline enum surplus housekeeping_surplus(void) {
+    return (enum surplus)counter_get(&heap_state.surplus);
+}
+
+static inline bool housekeeping_heap_is_emptying(void) {
+    return counter_get(&heap_state.emptying) != 0;
+}
 
 /* A round, if the heap has changed by much, work is due or time has passed. An idle process gets no
- * later chance, so every trip to the shared heap ends here. Returns whether any memory went back.
- */
-INTERNAL bool housekeeping_after_trip(struct visit *visit);
+ * later chance, so every miss ends here. */
+INTERNAL void housekeeping_after_miss(struct caller *caller);
 
-/* A round, for a caller that is not on a trip. */
+/* A round, outside any miss. */
 INTERNAL void housekeeping_now(void);
 
 /* A round with the quota to meet a plan that has just changed. */

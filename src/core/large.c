@@ -2,49 +2,61 @@
 
 #include "core/central.h"
 #include "os/report.h"
-#include "pages/mapping.h"
 #include "pages/span.h"
 
-/* A span need not be cleared if it is new, and it can grow in place. */
-static bool goes_in_slab(size_t size, size_t alignment, unsigned flags) {
-    return flags == 0 && alignment <= UNIT && size > SMALL_MAX && size <= SLAB_BLOCK_MAX;
-}
-
-size_t large_fitted_size(size_t size, size_t alignment, unsigned flags) {
-    return goes_in_slab(size, alignment, flags)
-               ? class_size(class_of_middling_size(round_up(size, alignment)))
-               : round_up(larger(size, 1), UNIT);
-}
-
-/* A block with exactly the size of a middling class has that class, wherever it lies. */
-static void *make_live(void *block, size_t size) {
-    const size_t size_class = size_is_middling(size) ? class_of_middling_size(size) : 0;
-    const size_t kind = class_size(size_class) == size ? size_class : ENTRY_UNITS + size / UNIT;
+static void *make_live(void *block, size_t kind) {
     atomic_store_explicit(entry_at(block), make_entry(block, kind) | ENTRY_LIVE,
                           memory_order_relaxed);
     return block;
 }
 
+size_t large_good_size(size_t size) {
+    const size_t size_class = large_class(size, MIN_ALIGNMENT, 0);
+    if (size_class == CLASS_COUNT)
+        return round_up(size, PAGE);
+    return class_size(size_class) - (size_class < SLAB_END ? 0 : PAGE);
+}
+
+static void *allocate_span(struct caller *caller, size_t size, size_t alignment, size_t size_class,
+                           unsigned span_flags) {
+    const bool has_class = size_class - SLAB_END < CLASS_COUNT - SLAB_END;
+    const size_t whole = has_class ? class_size(size_class)
+                                   : round_up(larger(size, 1) + colour_room(alignment), UNIT);
+    char *const span = span_allocate(caller, whole, alignment, span_flags);
+    return span == NULL ? NULL
+                        : make_live(colour_block(span, alignment),
+                                    has_class ? size_class : ENTRY_UNITS + whole / UNIT);
+}
+
 /* Near a limit, an exact mapping may fit where a whole reservation does not. And where there can be
  * no more mappings, a span may fit. */
-void *large_allocate(struct visit *visit, size_t size, size_t alignment, unsigned flags) {
-    const size_t fitted = large_fitted_size(size, alignment, flags);
-    void *block[1];
-    if (goes_in_slab(size, alignment, flags) &&
-        central_take(visit, class_of_middling_size(fitted), block + 1, 1) != 0)
-        return make_live(block[0], fitted);
-    const bool growing = (flags & ALLOCATE_GROWING) != 0;
-    const enum placement placement = mapping_placement(size, alignment, growing);
-    const size_t span_size = round_up(fitted, UNIT);
+void *large_allocate(struct caller *caller, size_t size, size_t alignment, unsigned flags,
+                     bool idle_only) {
+    const size_t size_class = large_class(size, alignment, flags);
+    void *block[1] = {NULL};
+    if (size_class < SLAB_END &&
+        central_take(caller, size_class, block + 1, 1, idle_only ? TAKE_IDLE_ONLY : 0) != 0)
+        return make_live(block[0], size_class);
+    const enum placement placement = mapped_placement(size, alignment);
     const unsigned zeroed = flags & ALLOCATE_ZEROED ? SPAN_ZEROED : 0;
-    void *span = NULL;
-    if (placement != PLACE_IN_MAPPING)
-        span = span_allocate(visit, span_size, alignment,
-                             zeroed | (placement == PLACE_IN_IDLE_SPAN ? SPAN_IDLE_ONLY : 0U));
-    void *const mapped = span == NULL ? mapping_allocate(size, alignment, growing) : NULL;
-    if (span == NULL && mapped == NULL && placement == PLACE_IN_IDLE_SPAN)
-        span = span_allocate(visit, span_size, alignment, zeroed);
-    return span == NULL ? mapped : make_live(span, span_size);
+    if (placement == PLACE_IN_SPAN || placement == PLACE_IN_IDLE_SPAN)
+        block[0] =
+            allocate_span(caller, size, alignment, size_class,
+                          zeroed | (idle_only || placement != PLACE_IN_SPAN ? SPAN_IDLE_ONLY : 0U));
+    if (block[0] != NULL || idle_only)
+        return block[0];
+    block[0] = mapped_allocate(caller, size, alignment, flags);
+    return block[0] != NULL || placement == PLACE_IN_SPAN || placement == PLACE_ONLY_IN_MAPPING
+               ? block[0]
+               : allocate_span(caller, size, alignment, size_class, zeroed);
+}
+
+void *large_revive(void *block, size_t size_class, size_t alignment, unsigned flags) {
+    void *const start = alignment <= CACHE_LINE ? block : colour_base(block);
+    entry_revive(entry_at(block), block, size_class, start);
+    if (flags & ALLOCATE_ZEROED)
+        memset(start, 0, entry_size(make_entry(start, size_class)));
+    return start;
 }
 
 size_t large_size(const void *address) {
@@ -52,42 +64,41 @@ size_t large_size(const void *address) {
     return entry_is_live_at(entry, address) ? entry_size(entry) : mapping_size(address);
 }
 
-void *large_resize(struct visit *visit, void *block, size_t size, bool may_move) {
+/* A span that changes size loses its class, so that it joins its neighbours when it is freed. */
+void *large_resize(struct caller *caller, void *block, size_t size, bool may_move) {
     const uint32_t entry = entry_of(block);
     if (!entry_is_live_at(entry, block))
-        return mapping_resize(block, size, may_move);
-    const size_t old_size = entry_size(entry);
-    size = round_up(larger(size, 1), UNIT);
-    if (slab_at(block) != NULL || size > SPAN_MAX ||
-        (size > old_size && !span_extend(visit, block, old_size, size - old_size)))
+        return mapped_resize(caller, block, size, may_move);
+    char *const span = colour_base(block);
+    const size_t old_whole = entry_whole_size(entry);
+    const size_t whole = round_up(larger(size, 1) + colour_loss((uintptr_t)block), UNIT);
+    if (entry_kind(entry) < SLAB_END || size > SPAN_MAX)
         return NULL;
-    make_live(block, size);
-    if (size < old_size)
-        span_free(visit, (char *)block + size, old_size - size, 0);
+    if (whole == old_whole)
+        return block;
+    const bool is_array =
+        may_move && size >= LARGE_ARRAY && mapped_placement(size, MIN_ALIGNMENT) != PLACE_IN_SPAN;
+    if (whole > old_whole && (is_array || !span_extend(caller, span, old_whole, whole - old_whole)))
+        return NULL;
+    make_live(block, ENTRY_UNITS + whole / UNIT);
+    if (whole < old_whole) {
+        caller->freed += old_whole - whole;
+        span_free(caller, span + whole, old_whole - whole, 0);
+    }
     return block;
 }
 
 /* A swap, so that of two threads that free the block at once, one is caught. */
-void large_release(struct visit *visit, void *block, size_t kind, uint32_t state) {
+void large_release(struct caller *caller, void *block, size_t kind, uint32_t state) {
     const uint32_t freed = make_entry(block, kind);
     uint32_t expected = freed | state;
     if (!atomic_compare_exchange_strong_explicit(entry_at(block), &expected, freed,
                                                  memory_order_relaxed, memory_order_relaxed))
         report_misuse("double free", block, entry_size(freed));
-    if (slab_at(block) != NULL)
-        central_give(visit, kind, &block, 1);
+    if (kind < SLAB_END)
+        central_give(caller, kind, &block, 1);
     else
-        span_free(visit, block, entry_size(freed), 0);
-}
-
-void large_free(struct visit *visit, void *block) {
-    const uint32_t entry = entry_of(block);
-    if (entry_is_live_at(entry, block))
-        large_release(visit, block, entry_kind(entry), ENTRY_LIVE);
-    else if (mapping_size(block) != 0)
-        mapping_free(block);
-    else
-        large_report_bad_pointer(CALL_FREE, block);
+        span_free(caller, colour_base(block), entry_whole_size(freed), 0);
 }
 
 /* Such a block covers the whole of its second unit, so no other starts there. */
@@ -100,7 +111,7 @@ _Atomic uint32_t *large_note(const void *address) {
 
 static size_t live_size_around(uintptr_t address) {
     const uintptr_t unit = round_down(address, UNIT);
-    for (size_t back = 0; back < SPAN_MAX && back <= unit; back += UNIT) {
+    for (size_t back = 0; back <= SPAN_MAX && back <= unit; back += UNIT) {
         const uint32_t entry = entry_of((const void *)(unit - back));
         const uintptr_t start = unit - back + entry % UNIT;
         if ((entry & ENTRY_LIVE) != 0 && start <= address)

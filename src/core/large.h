@@ -1,33 +1,41 @@
 /* Large blocks, which are all that are not small: in a slab, a span, or a mapping of their own.
- * Sizes are at most ADDRESS_LIMIT. Nothing here goes through a cache. */
+ * Sizes are at most ADDRESS_LIMIT. The flags are enum allocate_flags. Nothing here goes through a
+ * cache or the depot. */
 #ifndef SHALE_CORE_LARGE_H
 #define SHALE_CORE_LARGE_H
 
-#include "pages/usage.h"
+#include "core/entry.h"
+#include "pages/mapped_block.h"
 
-enum allocate_flags {
-    ALLOCATE_ZEROED = 1,
-    ALLOCATE_GROWING = 2 /* It replaces a block that realloc could not grow in place. */
-};
+/* The class of such a request, or CLASS_COUNT if it has none. calloc and realloc get spans, which
+ * need not be cleared if they are new, and can grow in place. */
+ALWAYS_INLINE size_t large_class(size_t size, size_t alignment, unsigned flags) {
+    if (size <= SLAB_BLOCK_MAX && alignment <= CACHE_LINE && flags == 0)
+        return class_of_middling_size(larger(size, SMALL_MAX + 1));
+    if (size >= LARGE_ARRAY || alignment > UNIT)
+        return CLASS_COUNT;
+    return class_of_units(larger((size + colour_room(alignment) + UNIT - 1) / UNIT, 3));
+}
 
-/* The least size that such a request gets, unless it gets a mapping. */
-INTERNAL size_t large_fitted_size(size_t size, size_t alignment, unsigned flags);
+/* The least size that malloc gives for such a request, unless it gives a mapping. */
+INTERNAL size_t large_good_size(size_t size);
 
-/* NULL if memory is refused. */
-INTERNAL void *large_allocate(struct visit *visit, size_t size, size_t alignment, unsigned flags);
+/* NULL if memory is refused or, with `idle_only`, if it would take new memory. */
+INTERNAL void *large_allocate(struct caller *caller, size_t size, size_t alignment, unsigned flags,
+                              bool idle_only);
+
+/* Makes a cached block of this class live, for such a request. Returns where it then starts. */
+INTERNAL void *large_revive(void *block, size_t size_class, size_t alignment, unsigned flags);
 
 /* The size of the live large block that starts at the address, or 0. Safe for any address. */
 INTERNAL size_t large_size(const void *address);
 
 /* Resizes without copying, though a mapping may move if `may_move` is set. NULL, with the block
- * intact, if that cannot be done. */
-INTERNAL void *large_resize(struct visit *visit, void *block, size_t size, bool may_move);
-
-/* Stops the program if the address is not a live large block. */
-INTERNAL void large_free(struct visit *visit, void *block);
+ * intact, if that cannot be done, or if the block may move and would be better in a mapping. */
+INTERNAL void *large_resize(struct caller *caller, void *block, size_t size, bool may_move);
 
 /* Frees a block whose entry must have this kind and state. See core/entry.h. */
-INTERNAL void large_release(struct visit *visit, void *block, size_t kind, uint32_t state);
+INTERNAL void large_release(struct caller *caller, void *block, size_t kind, uint32_t state);
 
 /* A word that the block's owner may use, or NULL if there is no live block of over SMALL_MAX here.
  * It starts with bit 0 clear. What is stored must be 0, or have bit 0 set and bit 31 clear, and 0

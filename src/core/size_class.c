@@ -11,9 +11,10 @@
 #define X32(value) TWICE(X16(value))
 #define X64(value) TWICE(X32(value))
 #define X128(value) TWICE(X64(value))
-#define SEVEN(times, first)                                                                        \
+#define SIX(times, first)                                                                          \
     times(first), times((first) + 1), times((first) + 2), times((first) + 3), times((first) + 4),  \
-        times((first) + 5), times((first) + 6)
+        times((first) + 5)
+#define SEVEN(times, first) SIX(times, first), times((first) + 6)
 
 /* clang-format off */
 INTERNAL_DEFINITION const uint8_t class_by_16_bytes[SMALL_MAX / 16 + 1] = {
@@ -22,15 +23,10 @@ INTERNAL_DEFINITION const uint8_t class_by_16_bytes[SMALL_MAX / 16 + 1] = {
     X2(17), SEVEN(X2, 18),
     X2(25), X2(26), SEVEN(X4, 27),
     X2(34), X2(35), X4(35), SEVEN(X8, 36),
-    X2(43), X2(44), X4(44), X8(44), SEVEN(X16, 45),
-    X4(52), X4(53), X8(53), X16(53), SEVEN(X32, 54),
-    X16(61), X16(62), X32(62), SEVEN(X64, 63),
-    X64(70), X64(71), SEVEN(X128, 72),
-};
-
-INTERNAL_DEFINITION const uint8_t class_by_2_kib[(SLAB_BLOCK_MAX - SMALL_MAX) / (2 * KIB)] = {
-    79, 80, SEVEN(X2, 81),
-    X2(88), X2(89), SEVEN(X4, 90),
+    X2(43), X2(44), X4(44), X8(44), SIX(X16, 45), X16(51), X4(51),
+    X16(52), X8(52), SIX(X32, 53), X32(59), X16(59), X4(59),
+    X32(60), X8(60), X4(60), SIX(X64, 61), X64(67), X16(67), X8(67),
+    X64(68), X32(68), X8(68), SIX(X128, 69), X128(75), X16(75), X8(75),
 };
 
 #define FITTING(size, units) ((units) * UNIT / (size))
@@ -40,12 +36,16 @@ INTERNAL_DEFINITION const uint8_t class_by_2_kib[(SLAB_BLOCK_MAX - SMALL_MAX) / 
 #define ONE_UNIT(after, step)                                                                      \
     SLAB((after) + (step), 1), SLAB((after) + 2 * (step), 1), SLAB((after) + 3 * (step), 1),       \
     SLAB((after) + 4 * (step), 1)
-#define SPANS(after)                                                                               \
-    {0, (after) / 4 * 5, 0, 0}, {0, (after) / 4 * 6, 0, 0}, {0, (after) / 4 * 7, 0, 0},            \
-    {0, (after) * 2, 0, 0}
+#define UNDER(size, units) SLAB((size) - CACHE_LINE, units)
+#define MIDDLING(kib, units) SLAB((kib) * KIB - MIDDLING_SHIFT, units)
+#define SPAN(units) {0, (units) * UNIT, 0, 0}
+#define FOUR_SPANS(after, step)                                                                    \
+    SPAN((after) + (step)), SPAN((after) + 2 * (step)), SPAN((after) + 3 * (step)),                \
+    SPAN((after) + 4 * (step))
+#define SPANS(power) FOUR_SPANS((power) + 1, (power) / 8), FOUR_SPANS((power) / 2 * 3 + 1, (power) / 8)
 
-/* A slab has the fewest units that waste about a sixty-fourth or less and, if its blocks are small,
- * hold four. A class just over a power of two is there to waste little, so it may have more. */
+/* A slab has at most 16 units, and the fewest that waste about a sixty-fourth or less and hold four
+ * blocks. Where that cannot be, it holds at least two, and its end is never touched. */
 INTERNAL_DEFINITION const struct size_class size_classes[CLASS_COUNT] = {
     {0, 0, 0, 0},
     ONE_UNIT(0, 16), ONE_UNIT(64, 16), ONE_UNIT(128, 16), ONE_UNIT(192, 16),
@@ -55,18 +55,24 @@ INTERNAL_DEFINITION const struct size_class size_classes[CLASS_COUNT] = {
     SLAB(1056, 2), SLAB(1152, 1), SLAB(1280, 3), SLAB(1408, 2), SLAB(1536, 2),
     SLAB(1664, 4), SLAB(1792, 1), SLAB(1920, 2), SLAB(2048, 1),
     SLAB(2080, 8), SLAB(2304, 1), SLAB(2560, 3), SLAB(2816, 4), SLAB(3072, 3),
-    SLAB(3328, 7), SLAB(3584, 2), SLAB(3840, 4), SLAB(4096, 1),
-    SLAB(4160, 16), SLAB(4608, 2), SLAB(5120, 5), SLAB(5632, 8), SLAB(6144, 3),
-    SLAB(6656, 7), SLAB(7168, 4), SLAB(7680, 8), SLAB(8192, 2),
-    SLAB(8448, 16), SLAB(9216, 4), SLAB(10240, 5), SLAB(11264, 9), SLAB(12288, 3),
-    SLAB(13312, 9), SLAB(14336, 7), SLAB(15360, 15), SLAB(16384, 4),
-    SLAB(17408, 16), SLAB(18432, 8), SLAB(20480, 5), SLAB(22528, 11), SLAB(24576, 6),
-    SLAB(26624, 13), SLAB(28672, 7), SLAB(30720, 15), SLAB(32768, 8),
-    SLAB(34 * KIB, 15), SLAB(36 * KIB, 9), SLAB(40 * KIB, 5), SLAB(44 * KIB, 11), SLAB(48 * KIB, 3),
-    SLAB(52 * KIB, 13), SLAB(56 * KIB, 7), SLAB(60 * KIB, 15), SLAB(64 * KIB, 4),
-    SLAB(68 * KIB, 13), SLAB(72 * KIB, 9), SLAB(80 * KIB, 5), SLAB(88 * KIB, 11), SLAB(96 * KIB, 6),
-    SLAB(104 * KIB, 13), SLAB(112 * KIB, 7), SLAB(120 * KIB, 15), SLAB(128 * KIB, 8),
-    SPANS(128 * KIB), SPANS(256 * KIB), SPANS(512 * KIB), SPANS(MIB), SPANS(2 * MIB),
-    SLAB(64, 1), SLAB(512, 1), SLAB(4096, 1), SLAB(32768, 2),
+    SLAB(3328, 7), SLAB(3584, 2), SLAB(3840, 4), SLAB(DENSE_MAX, 16),
+    UNDER(4608, 5), UNDER(5120, 5), UNDER(5632, 10), UNDER(6144, 3),
+    UNDER(6656, 9), UNDER(7168, 7), UNDER(7680, 7), SLAB(8448, 16),
+    UNDER(9216, 9), UNDER(10240, 5), UNDER(11264, 9), UNDER(12288, 3),
+    UNDER(13312, 9), UNDER(14336, 7), UNDER(15360, 15), SLAB(16 * KIB + MIDDLING_SHIFT, 16),
+    UNDER(18432, 9), UNDER(20480, 5), UNDER(22528, 11), UNDER(24576, 6),
+    UNDER(26624, 13), UNDER(28672, 7), UNDER(30720, 15), SLAB(SMALL_MAX, 15),
+
+    SLAB(4096, 1), SLAB(5120, 5), SLAB(6144, 3), SLAB(7168, 7), SLAB(8192, 2),
+    SLAB(10240, 5), SLAB(12288, 3), SLAB(14336, 7), SLAB(16384, 4),
+    SLAB(20480, 5), SLAB(24576, 6), SLAB(28672, 7), SLAB(32768, 8),
+
+    MIDDLING(36, 9), MIDDLING(40, 10), MIDDLING(44, 11), MIDDLING(48, 12),
+    MIDDLING(52, 13), MIDDLING(56, 14), MIDDLING(60, 15), SLAB(64 * KIB + MIDDLING_SHIFT, 13),
+    MIDDLING(72, 9), MIDDLING(80, 15), MIDDLING(88, 11), MIDDLING(96, 12),
+    MIDDLING(104, 13), MIDDLING(112, 14), MIDDLING(120, 15), MIDDLING(128, 16),
+
+    SPAN(3), SPAN(4), SPAN(5), FOUR_SPANS(5, 1), FOUR_SPANS(9, 1), FOUR_SPANS(13, 1),
+    SPANS(16), SPANS(32), SPANS(64), SPANS(128),
 };
 /* clang-format on */

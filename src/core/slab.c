@@ -38,17 +38,30 @@ NOINLINE size_t slab_draining_class(const void *address) {
     return is_small && slab_at(address) != NULL ? entry_kind(entry) : 0;
 }
 
-struct slab *slab_create(struct visit *visit, size_t size_class) {
+/* What the blocks leave over may lie before them. */
+static size_t colour_of_slab(const char *span, size_t size_class) {
+    const struct size_class *const shape = &size_classes[size_class];
+    const size_t spare = shape->units * UNIT - (size_t)shape->capacity * shape->size;
+    return shape->size < DENSE_MAX || class_is_aligned(size_class)
+               ? 0
+               : colour_choice(span, smaller(spare, PAGE - 1) / CACHE_LINE + 1) * CACHE_LINE;
+}
+
+struct slab *slab_create(struct caller *caller, size_t size_class, bool idle_only) {
     const size_t capacity = size_classes[size_class].capacity;
-    struct slab *const slab = pool_take(slab_pool_for(size_class));
+    struct slab *const slab = shard_take_spare(
+        caller->shard, LIST_SPARE_SLABS + slab_pool_number(size_class), slab_pool_for(size_class));
     if (slab == NULL)
         return NULL;
     ASSERT(status_state(atomic_load(&slab->status)) == SLAB_DEAD);
-    slab->base = span_allocate(visit, size_classes[size_class].units * UNIT, UNIT, SPAN_SLAB);
-    if (slab->base == NULL) {
-        pool_give(slab_pool_for(size_class), &slab->link);
+    char *const span = span_allocate(caller, size_classes[size_class].units * UNIT, UNIT,
+                                     SPAN_SLAB | (class_is_dense(size_class) ? SPAN_DENSE : 0U) |
+                                         (idle_only ? SPAN_IDLE_ONLY : 0U));
+    if (span == NULL) {
+        slab_recycle(caller, slab, size_class);
         return NULL;
     }
+    slab->base = span + colour_of_slab(span, size_class);
     ASSERT(purged_pages(slab_units(slab->base, size_class)) == 0);
     for (size_t word = 0; word * 64 < capacity; word++)
         atomic_store_explicit(&slab->free[word], bits_in_word(0, capacity, word),
@@ -60,9 +73,9 @@ struct slab *slab_create(struct visit *visit, size_t size_class) {
     return slab;
 }
 
-void slab_release_units(struct visit *visit, char *base, uint64_t status) {
+void slab_release_units(struct caller *caller, char *base, uint64_t status) {
     describe_units(base, status_class(status), NULL);
-    span_free(visit, base, size_classes[status_class(status)].units * UNIT,
+    span_free(caller, colour_base(base), size_classes[status_class(status)].units * UNIT,
               SPAN_SLAB | (status & STATUS_SWEPT ? SPAN_PURGED_PAGES : 0U));
 }
 
@@ -103,6 +116,22 @@ static uint64_t lowest_blocks(uint64_t bits, size_t count, size_t block_size, bo
     if (block_size % CACHE_LINE == 0 || (whole_lines == 0 && must_take))
         return bits ^ rest;
     return whole_lines;
+}
+
+size_t slab_take_lines(struct slab *slab, size_t size_class, void **end) {
+    for (size_t word = 0; word < slab_words(size_class); word++) {
+        uint64_t seen = atomic_load_explicit(&slab->free[word], memory_order_relaxed);
+        const uint64_t groups =
+            seen & seen >> 1 & seen >> 2 & seen >> 3 & UINT64_C(0x1111111111111111);
+        if (groups == 0 || !atomic_compare_exchange_strong_explicit(
+                               &slab->free[word], &seen, seen & ~bit_run(lowest_bit(groups), 4),
+                               memory_order_acquire, memory_order_relaxed))
+            continue;
+        for (size_t index = 0; index < 4; index++)
+            *--end = slab->base + (word * 64 + lowest_bit(groups) + index) * class_size(size_class);
+        return 4;
+    }
+    return 0;
 }
 
 size_t slab_take_blocks(struct slab *slab, size_t size_class, void **end, size_t wanted,
@@ -226,18 +255,21 @@ static bool blocks_are_among(const uint64_t *bitmap, size_t first, size_t end) {
 }
 
 /* The OS pages that lie within the slab, overlap only blocks in the bitmap, and are not purged. */
-static uint64_t purgeable_pages(struct units units, size_t size_class, const uint64_t *bitmap) {
+static uint64_t purgeable_pages(const struct slab *slab, size_t size_class,
+                                const uint64_t *bitmap) {
+    const struct units units = slab_units(slab->base, size_class);
     const struct size_class *const shape = &size_classes[size_class];
     const uintptr_t base = (uintptr_t)units_address(units);
     const size_t page = os_page_size();
+    const size_t colour = (uintptr_t)slab->base - base;
     const uint64_t purged = purged_pages(units);
     uint64_t pages = 0;
     for (size_t offset = round_up(base, page) - base; offset + page <= units_size(units);
          offset += page) {
         const uint64_t these = bit_run(offset / PAGE, page / PAGE);
-        const size_t end = block_number(offset + page - 1, shape->reciprocal) + 1;
+        const size_t end = block_number(offset + page - 1 - colour, shape->reciprocal) + 1;
         if ((these & purged) == 0 &&
-            blocks_are_among(bitmap, block_number(offset, shape->reciprocal),
+            blocks_are_among(bitmap, block_number(excess(offset, colour), shape->reciprocal),
                              smaller(end, shape->capacity)))
             pages |= these;
     }
@@ -245,18 +277,19 @@ static uint64_t purgeable_pages(struct units units, size_t size_class, const uin
 }
 
 /* It borrows the free blocks, so that nobody is given one whose page is about to go. */
-void slab_purge_pages(struct purge *purge, struct slab *slab, size_t size_class) {
+bool slab_purge_pages(struct purge *purge, struct slab *slab, size_t size_class) {
     const struct units units = slab_units(slab->base, size_class);
     const size_t words = slab_words(size_class);
     uint64_t taken[SLAB_WORDS_MAX] = {0};
     for (size_t word = 0; word < words; word++)
         taken[word] = atomic_load_explicit(&slab->free[word], memory_order_relaxed);
-    if (purgeable_pages(units, size_class, taken) == 0)
-        return;
+    if (purgeable_pages(slab, size_class, taken) == 0)
+        return false;
     for (size_t word = 0; word < words; word++)
         taken[word] = atomic_exchange_explicit(&slab->free[word], 0, memory_order_acquire);
-    purge_pages(purge, units, purgeable_pages(units, size_class, taken));
+    purge_pages(purge, units, purgeable_pages(slab, size_class, taken));
     for (size_t word = 0; word < words; word++)
         if (taken[word] != 0)
             set_free_bits(slab, class_size(size_class), word, taken[word]);
+    return true;
 }

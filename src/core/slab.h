@@ -1,9 +1,10 @@
-/* Slabs: spans cut into blocks of one class. No thread owns one, and its blocks hold no metadata.
+/* Slabs: spans cut into blocks of one class. No thread owns one, and its free blocks hold no links.
  */
 #ifndef SHALE_CORE_SLAB_H
 #define SHALE_CORE_SLAB_H
 
 #include "core/entry.h"
+#include "core/shards.h"
 #include "pages/purge.h"
 
 /* core/central.c has the table of changes. */
@@ -33,22 +34,30 @@ enum slab_state {
 struct slab {
     struct link link;
     _Atomic uint64_t status;
-    char *base;
+    char *base; /* The first block, which may lie some lines into the first unit. */
     /* Set with release and cleared with acquire, which hands on a block's contents and the record
      * of which pages under it are purged. */
     _Atomic uint64_t free[];
 };
 
 /* Pool k has descriptors of k + 1 cache lines. */
-#define SLAB_POOLS 3
 INTERNAL struct pool slab_pools[SLAB_POOLS];
 
 static inline size_t slab_words(size_t size_class) {
     return (size_classes[size_class].capacity + 63U) / 64;
 }
 
+static inline size_t slab_pool_number(size_t size_class) {
+    return (sizeof(struct slab) + slab_words(size_class) * 8 - 1) / CACHE_LINE;
+}
+
 static inline struct pool *slab_pool_for(size_t size_class) {
-    return &slab_pools[(sizeof(struct slab) + slab_words(size_class) * 8 - 1) / CACHE_LINE];
+    return &slab_pools[slab_pool_number(size_class)];
+}
+
+/* For a dead slab's descriptor that is in no list. */
+static inline void slab_recycle(const struct caller *caller, struct slab *slab, size_t size_class) {
+    shard_push(caller->shard, LIST_SPARE_SLABS + slab_pool_number(size_class), &slab->link);
 }
 
 static inline enum slab_state status_state(uint64_t status) {
@@ -82,10 +91,10 @@ ALWAYS_INLINE size_t class_of_address(const void *address) {
 }
 
 /* A new slab, held by the caller, with every block free. NULL if memory is refused. */
-INTERNAL struct slab *slab_create(struct visit *visit, size_t size_class);
+INTERNAL struct slab *slab_create(struct caller *caller, size_t size_class, bool idle_only);
 
 /* Frees the units of a slab that has died. The descriptor may be recycled already. */
-INTERNAL void slab_release_units(struct visit *visit, char *base, uint64_t status);
+INTERNAL void slab_release_units(struct caller *caller, char *base, uint64_t status);
 
 /* Says whether free may put the slab's blocks in a cache, if they are small. */
 INTERNAL void slab_set_cacheable(const char *base, size_t size_class, bool cacheable);
@@ -100,6 +109,10 @@ INTERNAL size_t slab_block_number(const struct slab *slab, size_t size_class, co
 static inline bool slab_block_is_free(struct slab *slab, size_t number) {
     return atomic_load_explicit(&slab->free[number / 64], memory_order_relaxed) >> number % 64 & 1;
 }
+
+/* For the holder: takes a group of four blocks that covers whole cache lines, if one is free, and
+ * stores it as below. Returns 4 or 0. */
+INTERNAL size_t slab_take_lines(struct slab *slab, size_t size_class, void **end);
 
 /* For the holder: takes up to `wanted` blocks and stores them downwards from end[-1], lowest
  * address first. It stops short rather than split a cache line, unless that would leave it with
@@ -120,7 +133,7 @@ INTERNAL bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *co
 /* For the holder: takes a block whose pages seemed not to be purged, or gives NULL. */
 INTERNAL void *slab_take_unpurged_block(struct slab *slab, size_t size_class);
 
-/* For a thread that has pinned the slab: purges its free pages. */
-INTERNAL void slab_purge_pages(struct purge *purge, struct slab *slab, size_t size_class);
+/* For a thread that has pinned the slab: purges its free pages. Returns whether there were any. */
+INTERNAL bool slab_purge_pages(struct purge *purge, struct slab *slab, size_t size_class);
 
 #endif

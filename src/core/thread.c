@@ -8,19 +8,18 @@
 #include "core/thread.h"
 
 #include "base/options.h"
-#include "core/housekeeping.h"
+#include "core/tick.h"
 #include "os/neighbours.h"
-#include "os/thread_word.h"
-#include "pages/backing.h"
+#include "pages/repair.h"
 
 #define PROBES_PER_NEW_CACHE 4
 
 static _Atomic(void (*)(void)) after_thread_end;
 
-/* The thread's record is NULL until it has a cache, and empty_cache once it has ended. */
+/* The slow word is NULL until the thread has a cache, and empty_cache once it has ended. */
 static struct cache *present_cache(void) {
-    struct cache *const own = os_thread_record();
-    return own != NULL ? own : &empty_cache;
+    struct cache *const own = os_slow_word_get();
+    return own != NULL && !os_is_in_hook() ? own : &empty_cache;
 }
 
 static void retire_cache(struct cache *cache, uint64_t term) {
@@ -37,8 +36,8 @@ static void end_thread(void *argument) {
     struct cache *const cache = argument;
     if (cache != present_cache())
         return;
-    fast_cache_set(&empty_cache);
-    os_set_thread_record(&empty_cache);
+    os_fast_word_set(&empty_cache);
+    os_slow_word_set(&empty_cache);
     os_life_end(&cache->life);
     retire_cache(cache, atomic_load_explicit(&cache->term, memory_order_relaxed));
     housekeeping_now();
@@ -68,26 +67,29 @@ static NOINLINE struct cache *begin_thread(void) {
     if (cache == NULL)
         return &empty_cache;
     cache_begin(cache);
+    cache->drains_seen = counter_get(&drain_requests.count);
     os_life_begin(&cache->life);
     atomic_fetch_add_explicit(&cache->term, 1, memory_order_release);
-    os_set_thread_record(cache);
+    os_slow_word_set(cache);
     if (!option(OPTION_INSTRUMENTED) && !option(OPTION_DISABLE) &&
         neighbours_role() == ROLE_IN_FRONT)
-        fast_cache_set(cache);
+        os_fast_word_set(cache);
     os_thread_on_exit(end_thread, cache); /* Last, since it may allocate. */
     return cache;
 }
 
 struct cache *thread_cache(void) {
-    struct cache *const own = os_thread_record();
-    return LIKELY(own != NULL) ? own : begin_thread();
+    struct cache *const own = os_slow_word_get();
+    return LIKELY((uintptr_t)own > (uintptr_t)OS_IN_HOOK) ? own
+           : own == NULL                                  ? begin_thread()
+                                                          : &empty_cache;
 }
 
 void thread_drain_caches(void) {
     struct cache *const own = present_cache();
-    cache_ask_all_to_drain();
+    tick_ask_all_to_drain();
     if (own != &empty_cache)
-        cache_drain_if_asked(own);
+        tick_drain_if_asked(own);
     for (uint32_t index = pool_count(&cache_pool); index > 0; index--)
         if (pool_at(&cache_pool, index) != own)
             adopt_if_dead(pool_at(&cache_pool, index));
@@ -95,8 +97,7 @@ void thread_drain_caches(void) {
 
 static void survive_fork(void) {
     struct cache *const own = present_cache();
-    cache_forget_other_grants(own);
-    backing_forget_work_under_way();
+    cache_forget_other_loans(own);
     if (own != &empty_cache) {
         os_life_end(&own->life); /* It may have begun in an earlier handler. */
         os_life_begin(&own->life);
@@ -104,6 +105,7 @@ static void survive_fork(void) {
 }
 
 void thread_watch_forks(void) {
+    os_before_fork(repair_note_fork);
     os_on_fork_child(survive_fork);
 }
 

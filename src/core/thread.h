@@ -3,11 +3,12 @@
 #define SHALE_CORE_THREAD_H
 
 #include "core/cache.h"
-#include "os/thread_local.h"
 
 /* The cache that the fast paths use. It is empty_cache until the thread has one, after the thread
  * has ended, and always if a mode or another allocator needs to see every call. */
-OS_THREAD_POINTER(struct cache, fast_cache, &empty_cache)
+ALWAYS_INLINE struct cache *fast_cache_get(void) {
+    return os_fast_word_get();
+}
 
 /* Whether a record of cache_pool has an owner. */
 static inline bool cache_is_owned(struct cache *cache) {

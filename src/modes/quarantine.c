@@ -33,7 +33,7 @@ static NOINLINE void release_small(struct cache *cache, uintptr_t content) {
                  !seal_is_live(block, capacity, seal ^ SEAL_FREED)))
         poison_report(block, 0, capacity - SEAL_SIZE,
                       smaller(seal_size(block, capacity, seal), capacity));
-    if (UNLIKELY(!cache_push(cache, block)))
+    if (UNLIKELY(!cache_push_unmarked(cache, block)))
         block_free(block);
 }
 
@@ -84,7 +84,7 @@ void quarantine_short(char *block, size_t capacity) {
     block = block_in_slot(oldest);
     capacity = oldest >> NOTE_SHIFT;
     if (LIKELY(capacity - 1 < SHORT_MAX && short_block_is_untouched(block, capacity, poison))) {
-        if (UNLIKELY(!cache_push(cache, block)))
+        if (UNLIKELY(!cache_push_unmarked(cache, block)))
             block_free(block);
     } else if (oldest != 0) {
         release_small(cache, oldest);

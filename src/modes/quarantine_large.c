@@ -111,9 +111,9 @@ static void keep_refused(const char *block) {
     }
 }
 
-/* A fenced span must not be freed, or its next user would fault. A mapping's fence ends with it. */
+/* A fenced block must not be freed, or its next user would fault. */
 static bool lift_fence(char *block, struct layout layout) {
-    if (is_in_reservation(block) && !os_unfence(block + layout.gap, layout.gap_end - layout.gap)) {
+    if (!os_unfence(block + layout.gap, layout.gap_end - layout.gap)) {
         os_discard(block + layout.gap, layout.gap_end - layout.gap);
         keep_refused(block);
         return false;

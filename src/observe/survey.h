@@ -5,6 +5,7 @@
 
 #include "shale.h"
 
+#include "core/depot.h"
 #include "core/slab.h"
 #include "core/thread.h"
 #include "observe/reader.h"
@@ -16,11 +17,13 @@ struct survey_roots {
     const struct usage *usage;
     const struct pool *slabs;
     const struct pool *caches;
+    const struct pool *batches;
     const struct size_class *classes;
     const _Atomic uint64_t *os_calls;
 };
 
-#define SURVEY_OWN_ROOTS {&heap_usage, slab_pools, &cache_pool, size_classes, os_call_counts}
+#define SURVEY_OWN_ROOTS                                                                           \
+    {&heap_usage, slab_pools, &cache_pool, &batch_pool, size_classes, os_call_counts}
 
 /* Differs between builds that cannot read each other's records. Raise the last term when a field
  * that survey.c reads moves, or changes its meaning, within a struct that keeps its size. */

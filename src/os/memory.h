@@ -2,8 +2,8 @@
  * page size; alignments are powers of two. Tests replace these functions: see os/os.c.
  *
  * MPI libraries keep pages pinned until a hook tells them that those have gone. So each function
- * that purges, remaps or unmaps may run such a hook, which may lock and allocate. The thread's
- * cache must be in order by then. See os_is_in_hook. */
+ * that purges, remaps or unmaps may run such a hook, which may lock and allocate. See
+ * os_is_in_hook. */
 #ifndef SHALE_OS_MEMORY_H
 #define SHALE_OS_MEMORY_H
 
@@ -35,7 +35,8 @@ INTERNAL bool os_has_huge_pages(void);
  * can. The OS must never rebuild one after a part of it is purged. False if it surely made none. */
 INTERNAL bool os_make_huge(void *address, size_t size);
 
-/* Purging a part of a huge page frees nothing, unless this is first called on that part. */
+/* Splits each huge page that the range covers in part, or that is mapped in part. Until then the
+ * rest of it is not free. Does nothing to one that another process shares. */
 INTERNAL void os_split_huge(void *address, size_t size);
 
 /* Undoes a request for huge pages that the program may have made. */
@@ -50,22 +51,32 @@ enum os_purged {
 /* Gives back the memory behind reserved pages, committed or not. */
 INTERNAL enum os_purged os_purge(void *address, size_t size);
 
-/* Purges pages, provided that they then stay accessible and read as zero. */
-INTERNAL bool os_zero(void *address, size_t size);
-
 /* As os_purge, but the pages stay accessible, with undefined contents. */
 INTERNAL void os_discard(void *address, size_t size);
 
 /* Gives back any part of a reservation, address space and all. If this fails, nothing changed. */
+INTERNAL bool os_can_unreserve(void);
 INTERNAL bool os_unreserve(void *address, size_t size);
 
+/* What lies this near to either end of a mapping may be a stack's top, or all that is used. */
+#define OS_SMALL_END ((size_t)512 << 10)
+
 enum os_map_use {
-    OS_MAP_SPARSE, /* May be barely touched: no huge pages. */
-    OS_MAP_DENSE,  /* Huge pages as it is touched. */
+    OS_MAP_SPARSE,      /* No huge pages. */
+    OS_MAP_UNADVISED,   /* As the administrator has chosen for all memory. */
+    OS_MAP_HUGE_INSIDE, /* Huge pages as it is touched, but within OS_SMALL_END of an end. */
+    OS_MAP_HUGE         /* Huge pages as it is touched. */
 };
 
 /* A mapping of its own, committed and zero. `growing` says that os_remap is likely to follow. */
 INTERNAL void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing);
+
+/* Gives a whole mapping from os_map another use, as far as that can be done. */
+INTERNAL void os_change_use(void *address, size_t size, enum os_map_use use);
+
+/* Undoes the advice and protection that the program may have put on a whole mapping from os_map.
+ * False if that may have failed. */
+INTERNAL bool os_forget_advice(void *address, size_t size);
 
 /* Resizes a whole mapping from os_map without copying. On failure the mapping is as it was. */
 INTERNAL void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move);

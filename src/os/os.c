@@ -1,6 +1,9 @@
 /* Chooses the back end. A test puts its own memory functions in by naming a file in OS_MEMORY. */
 #include "os/os.h"
 #include "os/counts.h"
+#include "os/thread_word.h"
+
+INTERNAL_DEFINITION _Alignas(CACHE_LINE) char os_no_cache[OS_NO_CACHE_SIZE];
 
 INTERNAL_DEFINITION _Alignas(CACHE_LINE) _Atomic uint64_t
     os_call_counts[CACHE_LINE / sizeof(uint64_t)];

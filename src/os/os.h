@@ -63,7 +63,9 @@ INTERNAL bool os_is_locking_code(uintptr_t return_address);
 
 /* ---- The process. */
 
-/* Calls `hook` in the child of each fork, where there is such a thing. May allocate and lock. */
+/* Call `hook` before each fork, or in the child after it, where there is such a thing. They may
+ * allocate and lock. */
+INTERNAL void os_before_fork(void (*hook)(void));
 INTERNAL void os_on_fork_child(void (*hook)(void));
 
 /* A clock that never runs backwards. It may tick as seldom as each 16 ms. */

@@ -1,33 +1,45 @@
-/* One thread-local word with two uses, since a preloaded library can spare little static TLS. */
+/* The two thread-local words, which are all the static TLS that a preloaded library can spare. */
 #ifndef SHALE_OS_THREAD_WORD_H
 #define SHALE_OS_THREAD_WORD_H
 
 #include "os/thread_local.h"
 
-#define THREAD_IN_HOOK ((uintptr_t)1)
+/* Zeroes that nobody writes. The fast paths find no block and no room there. */
+#define OS_NO_CACHE_SIZE 4096
+INTERNAL _Alignas(CACHE_LINE) char os_no_cache[OS_NO_CACHE_SIZE];
 
-OS_THREAD_POINTER(void, thread_word, NULL)
+/* What the fast paths use. */
+OS_THREAD_POINTER(void, os_fast_word, os_no_cache)
 
-/* An aligned record that the thread has stored, or NULL. */
-ALWAYS_INLINE MAYBE_UNUSED void *os_thread_record(void) {
-    return (void *)((uintptr_t)thread_word_get() & ~THREAD_IN_HOOK);
-}
+/* What the slow paths use: NULL in a new thread. */
+OS_THREAD_POINTER(void, os_slow_word, NULL)
 
-static inline void os_set_thread_record(void *record) {
-    thread_word_set((void *)((uintptr_t)record | ((uintptr_t)thread_word_get() & THREAD_IN_HOOK)));
-}
+#define OS_IN_HOOK ((void *)1)
 
 /* Whether this call comes from a hook that is hearing of pages that go: see os/memory.h. It must
  * then let no more go unasked, or the hook would be called again without end. */
 static inline bool os_is_in_hook(void) {
-    return ((uintptr_t)thread_word_get() & THREAD_IN_HOOK) != 0;
+    return os_slow_word_get() == OS_IN_HOOK;
 }
 
-/* Returns what it was before. */
-static inline bool os_set_in_hook(bool inside) {
-    const bool before = os_is_in_hook();
-    thread_word_set((void *)((uintptr_t)os_thread_record() | (inside ? THREAD_IN_HOOK : 0)));
-    return before;
+struct os_thread_words {
+    void *fast;
+    void *slow;
+};
+
+/* Between these two the thread has no cache, since its own may be half updated. */
+static inline struct os_thread_words os_enter_hook(void) {
+    const struct os_thread_words words = {os_fast_word_get(), os_slow_word_get()};
+    os_fast_word_set(os_no_cache);
+    os_slow_word_set(OS_IN_HOOK);
+    atomic_signal_fence(memory_order_seq_cst); /* libc declares its functions to be leaves. */
+    return words;
+}
+
+static inline void os_leave_hook(struct os_thread_words words) {
+    atomic_signal_fence(memory_order_seq_cst);
+    os_fast_word_set(words.fast);
+    os_slow_word_set(words.slow);
 }
 
 #endif

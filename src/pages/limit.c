@@ -157,9 +157,7 @@ void usage_withdraw(size_t size) {
     lower_discount(size);
 }
 
-bool usage_may_reuse(size_t size) {
-    if (!counter_get(&limit_is_share))
-        return true;
+NOINLINE bool usage_may_reuse_slowly(size_t size) {
     const size_t promised = counter_get(&limit_promised);
     if (promised <= option(OPTION_LIMIT))
         return true;

@@ -24,6 +24,10 @@ INTERNAL void usage_withdraw(size_t size);
 
 /* Before free memory that is still promised is handed out again, as its pages may never have been
  * touched. False if filling it could pass the limit. Once it is purged it can be promised anew. */
-INTERNAL bool usage_may_reuse(size_t size);
+INTERNAL bool usage_may_reuse_slowly(size_t size);
+
+static inline bool usage_may_reuse(size_t size) {
+    return LIKELY(!counter_get(&limit_is_share)) || size == 0 || usage_may_reuse_slowly(size);
+}
 
 #endif

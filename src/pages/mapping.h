@@ -1,39 +1,59 @@
-/* Blocks that have an OS mapping to themselves, and the rule for which do. */
+/* The table of blocks that have an OS mapping to themselves. */
 #ifndef SHALE_PAGES_MAPPING_H
 #define SHALE_PAGES_MAPPING_H
 
-#include "base/arithmetic.h"
+#include "os/memory.h"
+#include "pages/colour.h"
 
-enum placement {
-    PLACE_IN_SPAN,
-    PLACE_IN_IDLE_SPAN, /* Or, if none is idle, in a mapping. */
-    PLACE_IN_MAPPING
+/* A record is live, or held by one thread, or unused. Only its holder uses the plain members. */
+struct mapping {
+    struct link link;
+    _Atomic uintptr_t key;
+    _Atomic size_t size; /* Usable. */
+    _Atomic uint32_t note;
+    enum os_map_use use;
+    bool isolated; /* glibc would have mapped the block too, so advice must end with it. */
 };
 
-/* `growing` says that realloc is moving a block to make it larger. */
-INTERNAL enum placement mapping_placement(size_t size, size_t alignment, bool growing);
+INTERNAL struct pool mapping_pool;
 
-/* The size that a mapping for `size` bytes gets. */
-INTERNAL size_t mapping_good_size(size_t size);
+/* Memory from os_map. */
+struct extent {
+    uintptr_t start;
+    size_t size;
+};
 
-/* The block reads as zero. NULL if memory is refused. */
-INTERNAL void *mapping_allocate(size_t size, size_t alignment, bool growing);
+/* For the holder of a record. */
+INTERNAL void *mapping_block(struct mapping *mapping);
+INTERNAL struct extent mapping_extent(struct mapping *mapping);
 
-/* The size of the mapping that starts at the address, or 0. Safe for any address. */
+/* Gives a held record that names the block, whose mapping has this size. The spare one, from
+ * mapping_pool, is used or given back, so this cannot fail. */
+INTERNAL struct mapping *mapping_enter(const void *block, size_t size, struct mapping *spare);
+
+/* Makes a held record live. The block may have another colour, and its mapping another size. */
+INTERNAL void mapping_publish(struct mapping *mapping, const void *block, size_t size);
+
+/* Holds the record of a live block. NULL if there is none, or another thread was first. */
+INTERNAL struct mapping *mapping_withdraw(const void *block);
+
+/* Lets go of the record of a mapping that has gone. */
+INTERNAL void mapping_retire(struct mapping *mapping);
+
+/* The usable size of the live block that starts at the address, or 0. Safe for any address. */
 INTERNAL size_t mapping_size(const void *address);
 
-/* The size of the mapping that contains the address, or 0. Visits every mapping. */
+/* The size of the live block that contains the address, or 0. Visits every mapping. */
 INTERNAL size_t mapping_size_around(const void *address);
 
-/* The size of a mapping that started at the address and was freed lately, or 0. For reports. */
+/* The size of a block that started at the address and was freed lately, or 0. For reports. */
 INTERNAL size_t mapping_freed_size(const void *address);
 
 /* A word that is zero for a new block and after a resize, or NULL if the address is no block. */
 INTERNAL _Atomic uint32_t *mapping_note(const void *address);
 
-/* Resizes without copying. NULL, with the block intact, if that cannot be done. */
-INTERNAL void *mapping_resize(void *block, size_t size, bool may_move);
-
-INTERNAL void mapping_free(void *block);
+/* The mapping that record `number`, from 0, had a moment ago: empty if it was unused. False if
+ * there are not so many records. */
+INTERNAL bool mapping_by_number(size_t number, struct extent *extent);
 
 #endif

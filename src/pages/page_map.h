@@ -31,16 +31,17 @@ enum unit_state { UNIT_FREE, UNIT_COMMITTED, UNIT_BACKED, UNIT_WRITTEN, UNIT_STA
  *
  *   flag      set when                                      cleared when
  *   RESERVED  it is reserved                                it is unreserved
- *   TOUCHED   any unit is used: it may have a page table    it is purged whole
+ *   FIRST     it is reserved, and the one below is not      that is no longer so
  *   HUGE      it is made a huge page                        any of it is purged
  *   SPLIT     a part of a huge page is purged               it is purged whole
  *   LENT      a block covers it, which may get advice       it is purged whole */
 enum granule_flag {
     GRANULE_RESERVED = 1,
-    GRANULE_TOUCHED = 2,
+    GRANULE_FIRST = 2,
     GRANULE_HUGE = 4,
     GRANULE_SPLIT = 8,
-    GRANULE_LENT = 16
+    GRANULE_LENT = 16,
+    GRANULE_CONTENTS = GRANULE_HUGE | GRANULE_SPLIT | GRANULE_LENT
 };
 
 /* Only the holder of a unit writes its slab and its entry. Whoever passes a block to another thread

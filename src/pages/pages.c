@@ -2,13 +2,16 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "pages/backing.c"
-#include "pages/filling.c"
+#include "pages/huge.c"
+#include "pages/kept.c"
 #include "pages/limit.c"
+#include "pages/mapped_block.c"
 #include "pages/mapping.c"
 #include "pages/page_map.c"
 #include "pages/policy.c"
 #include "pages/pool.c"
 #include "pages/purge.c"
+#include "pages/repair.c"
 #include "pages/reserve.c"
 #include "pages/retention.c"
 #include "pages/search.c"

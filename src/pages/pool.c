@@ -3,40 +3,6 @@
 #include "base/counter.h"
 #include "os/os.h"
 
-static struct link *link_of(const struct pool *pool, void *record) {
-    return (struct link *)((char *)record + pool->link_offset);
-}
-
-static uint64_t next_head(uint64_t head, uint32_t top) {
-    return (((head >> 32) + 1) & STACK_VERSION_MASK) << 32 | top;
-}
-
-/* Release hands the record, and its link, to whoever pops it. Every later change of the head is a
- * read-modify-write, so that holds however many records come and go on top of it. */
-void stack_push(struct stack *stack, struct link *record) {
-    const uint32_t index = record->index;
-    uint64_t head = atomic_load_explicit(&stack->head, memory_order_relaxed);
-    do
-        atomic_store_explicit(&record->next, (uint32_t)head, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, index),
-                                                  memory_order_release, memory_order_relaxed));
-}
-
-/* Acquire pairs with the push. Release keeps the read of `next` before the swap, and so before the
- * record's next push. */
-void *stack_pop(struct stack *stack, struct pool *pool) {
-    uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire);
-    while ((uint32_t)head != 0) {
-        void *const record = pool_at(pool, (uint32_t)head);
-        const uint32_t below =
-            atomic_load_explicit(&link_of(pool, record)->next, memory_order_relaxed);
-        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, below),
-                                                  memory_order_acq_rel, memory_order_acquire))
-            return record;
-    }
-    return NULL;
-}
-
 /* The first tables are static, so that a small heap costs one mapping. */
 #ifndef FIRST_TABLES_SIZE
 #define FIRST_TABLES_SIZE (OS_TABLES_ARE_LAZY ? 768 * KIB : 128 * KIB)

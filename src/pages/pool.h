@@ -58,8 +58,46 @@ static inline bool stack_is_empty(struct stack *stack) {
     return (uint32_t)atomic_load_explicit(&stack->head, memory_order_relaxed) == 0;
 }
 
-INTERNAL void stack_push(struct stack *stack, struct link *record);
-INTERNAL void *stack_pop(struct stack *stack, struct pool *pool);
+static inline struct link *link_of(const struct pool *pool, void *record) {
+    return (struct link *)((char *)record + pool->link_offset);
+}
+
+static inline uint64_t next_head(uint64_t head, uint32_t top) {
+    return (((head >> 32) + 1) & STACK_VERSION_MASK) << 32 | top;
+}
+
+/* Sequentially consistent for core/shards.c. Release hands the record, and its link, to whoever
+ * pops it. Every later change of the head is a read-modify-write, so that holds however many
+ * records come and go on top of it. */
+static inline void stack_push(struct stack *stack, struct link *record) {
+    const uint32_t index = record->index;
+    uint64_t head = atomic_load_explicit(&stack->head, memory_order_relaxed);
+    do
+        atomic_store_explicit(&record->next, (uint32_t)head, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, index),
+                                                  memory_order_seq_cst, memory_order_relaxed));
+}
+
+/* Acquire pairs with the push. Release keeps the read of `next` before the swap, and so before the
+ * record's next push. */
+static inline void *stack_pop(struct stack *stack, struct pool *pool) {
+    uint64_t head = atomic_load_explicit(&stack->head, memory_order_acquire);
+    while ((uint32_t)head != 0) {
+        void *const record = pool_at(pool, (uint32_t)head);
+        const uint32_t below =
+            atomic_load_explicit(&link_of(pool, record)->next, memory_order_relaxed);
+        if (atomic_compare_exchange_weak_explicit(&stack->head, &head, next_head(head, below),
+                                                  memory_order_acq_rel, memory_order_acquire))
+            return record;
+    }
+    return NULL;
+}
+
+/* The record that was on top a moment ago, or NULL. */
+static inline void *stack_peek(struct stack *stack, struct pool *pool) {
+    const uint32_t top = (uint32_t)atomic_load_explicit(&stack->head, memory_order_acquire);
+    return top == 0 ? NULL : pool_at(pool, top);
+}
 
 /* Zeroes for Shale's own tables, or NULL. A thread that loses the race to publish one drops it. */
 INTERNAL void *table_allocate(size_t size);

@@ -2,6 +2,7 @@
 
 #include "os/report.h"
 #include "pages/limit.h"
+#include "pages/reserve.h"
 #include "pages/retention.h"
 #include "pages/search.h"
 
@@ -23,11 +24,11 @@ static void split_huge_pages(struct purge *purge, char *address, size_t size) {
             smaller(GRANULE - (uintptr_t)next % GRANULE, size - (size_t)(next - address));
         struct granule *const granule = granule_of(next);
         const unsigned flags = granule_flags(granule);
-        const unsigned doubtful = purge->thorough ? GRANULE_SPLIT | GRANULE_LENT : GRANULE_LENT;
-        if ((flags & GRANULE_HUGE) != 0 || ((flags & doubtful) != 0 && granule != purge->split)) {
+        if ((flags & GRANULE_HUGE) != 0 ||
+            ((flags & GRANULE_LENT) != 0 && granule != purge->split)) {
             os_split_huge(next, part);
             purge->split = granule;
-            purge_spend(purge, flags & GRANULE_HUGE ? COST_OF_SPLIT : COST_OF_CALL);
+            purge_spend(purge, flags & GRANULE_HUGE ? QUOTA : COST_OF_CALL);
         }
         if (flags & GRANULE_HUGE)
             units_flag(units_at(next, UNIT), GRANULE_SPLIT, GRANULE_HUGE);
@@ -53,7 +54,7 @@ static void give_back_units(struct purge *purge, struct units units) {
     if (units_flags(pages) & GRANULE_LENT)
         os_forbid_huge(units_address(pages), units_size(pages));
     if (units_size(pages) == units_size(granules))
-        units_flag(pages, 0, ~(unsigned)GRANULE_RESERVED);
+        units_flag(pages, 0, GRANULE_CONTENTS);
     else
         split_huge_pages(purge, units_address(pages), units_size(pages));
     const enum os_purged outcome = os_purge(units_address(pages), units_size(pages));
@@ -72,10 +73,13 @@ static void purge_run(struct purge *purge, struct units run) {
     const size_t size = units_size_with(run, UNIT_BACKED);
     usage_shrink(size);
     units_unmark(run, UNIT_BACKED);
-    if (size != 0)
-        give_back_units(purge, run);
+    if (units_size(run) < GRANULE || !reserve_give_back(run)) {
+        if (size != 0)
+            give_back_units(purge, run);
+        units_release(run);
+    }
     usage_withdraw(size);
-    units_release(run);
+    retention_note_purge(size);
     purge->done += size;
 }
 
@@ -124,14 +128,6 @@ void purge_idle(struct purge *purge, size_t piece) {
         if (count == least)
             break;
     }
-}
-
-void purge_to_plan(struct purge *purge, struct figures heap, struct plan plan) {
-    if (heap.idle <= plan.idle)
-        return;
-    purge->wanted = heap.idle - plan.idle + smaller(plan.idle / PURGE_BELOW_SHARE, PURGE_BELOW_MAX);
-    purge->floor = excess(counter_get(&heap_usage.footprint), purge->wanted);
-    purge_idle(purge, plan.piece);
 }
 
 /* The blocks' bits order these: see core/slab.h. */

@@ -11,16 +11,12 @@ struct purge {
     size_t floor; /* The footprint to stop at, even if it was other threads that brought it down. */
     size_t quota; /* See base/tuning.h. */
     size_t done;  /* Bytes. */
-    bool thorough; /* Split again what was split before, which fails while a child shares it. */
     const struct granule *split; /* The last that was split. */
 };
 
 static inline void purge_spend(struct purge *purge, size_t cost) {
     purge->quota = excess(purge->quota, cost);
 }
-
-/* If more is idle than the plan keeps, purges it to somewhat less. */
-INTERNAL void purge_to_plan(struct purge *purge, struct figures heap, struct plan plan);
 
 /* Purges idle units, the longest runs first, down to those of `piece` bytes. */
 INTERNAL void purge_idle(struct purge *purge, size_t piece);

@@ -2,7 +2,7 @@
 #ifndef SHALE_PAGES_RESERVE_H
 #define SHALE_PAGES_RESERVE_H
 
-#include "base/compiler.h"
+#include "pages/units.h"
 
 /* Read before a search, and passed to reserve_more if that fails. */
 INTERNAL size_t reserve_count(void);
@@ -16,8 +16,12 @@ INTERNAL bool reserve_was_refused(void);
 /* Whether more may be asked for merely to gain speed: nearly all so far has been needed at once. */
 INTERNAL bool reserve_is_modest(void);
 
-/* Unmaps long runs of free granules. Purging returns neither address space nor, on Linux, commit
- * charge. */
+/* Unmaps held granules that count as unbacked, with any such free ones beside them. That also ends
+ * their page tables, locks and commit charge. False, and they are still held, if it would make one
+ * hole too many or the OS refuses. */
+INTERNAL bool reserve_give_back(struct units granules);
+
+/* Does that for every long run of free, unbacked granules. */
 INTERNAL void reserve_trim(void);
 
 #endif

@@ -3,15 +3,16 @@
  * seldom written, and the other granules empty and go back whole. */
 #include "pages/span.h"
 
+#include "base/options.h"
 #include "os/report.h"
 #include "pages/backing.h"
-#include "pages/filling.h"
+#include "pages/huge.h"
 #include "pages/limit.h"
 #include "pages/purge.h"
 #include "pages/reserve.h"
-#include "pages/retention.h"
 #include "pages/search.h"
 
+#define CARVED_MAX (GRANULE / 4) /* A lesser span. */
 #define GRANULES_COMPARED 4
 
 /* The hints know nothing of alignment, so a search for an exact aligned fit has to give up. */
@@ -109,11 +110,11 @@ static struct units find_to_carve(unsigned shard, struct choice choice) {
 }
 
 /* A claim fails only if another thread's has succeeded. */
-static bool claim_span(const struct visit *visit, enum view view, size_t size, size_t step,
+static bool claim_span(const struct caller *caller, enum view view, size_t size, size_t step,
                        struct units *claimed) {
     const struct choice choice = {view, size / UNIT, step, 1, SHARD_COUNT, SIZE_MAX, {NULL, 0, 0}};
     do
-        *claimed = size <= CARVED_MAX && step == 1 ? find_to_carve(visit->shard, choice)
+        *claimed = size <= CARVED_MAX && step == 1 ? find_to_carve(caller->shard, choice)
                                                    : find_lowest(choice);
     while (claimed->leaf != NULL && !units_claim(*claimed));
     return claimed->leaf != NULL;
@@ -121,22 +122,23 @@ static bool claim_span(const struct visit *visit, enum view view, size_t size, s
 
 /* What was purged from a granule that is still in use can come back only as small pages, and costs
  * nothing but address space. So a heap that wants huge pages grows elsewhere, while it can. */
-static bool claim_in_new_granule(size_t size, size_t step, size_t seen, struct units *claimed) {
-    const struct figures heap = usage_figures();
-    if (size > CARVED_MAX || !backing_wants_huge(heap, retention_plan(heap), size))
+static bool claim_in_new_lane(struct caller *caller, size_t size, size_t seen,
+                              struct units *claimed) {
+    if (!lane_should_open(caller) || !usage_has_room(GRANULE))
         return false;
     const struct choice whole = {VIEW_FREE,   GRANULE_UNITS, GRANULE_UNITS, 1,
                                  SHARD_COUNT, SIZE_MAX,      {NULL, 0, 0}};
-    *claimed = find_lowest(whole);
-    if (claimed->leaf == NULL && reserve_is_modest() && usage_has_room(GRANULE) &&
-        reserve_more(GRANULE / 2, seen))
-        *claimed = find_lowest(whole);
-    if (claimed->leaf == NULL)
+    struct units granule = find_lowest(whole);
+    if (granule.leaf == NULL && reserve_is_modest() && reserve_more(GRANULE / 2, seen))
+        granule = find_lowest(whole);
+    if (granule.leaf == NULL || !units_claim(granule))
         return false;
-    const size_t idle = units_before(claimed->leaf, VIEW_BACKED, claimed->first, size / UNIT - 1);
-    claimed->first -= round_down(idle, step);
-    claimed->end = claimed->first + size / UNIT;
-    return units_claim(*claimed);
+    if (!lane_open(caller, granule, size)) {
+        units_release(granule);
+        return lane_take(caller, size, claimed);
+    }
+    *claimed = (struct units){granule.leaf, granule.first, granule.first + size / UNIT};
+    return true;
 }
 
 static bool unit_is_written(struct leaf *leaf, size_t unit) {
@@ -151,22 +153,23 @@ static void zero_written_units(struct units units) {
         while (run.end < units.end && unit_is_written(run.leaf, run.end))
             run.end++;
         if (run.end != run.first)
-            filling_clear(units_address(run), units_size(run));
+            memset(units_address(run), 0, units_size(run));
     }
 }
 
 static enum tally_kind tally_for(unsigned flags) {
-    return flags & SPAN_SLAB ? TALLY_SLABS : TALLY_LARGE;
+    return flags & SPAN_SLAB ? TALLY_SLABS : TALLY_SPANS;
 }
 
 /* Puts units that were just claimed to use, or else lets them go. */
-static void *use_units(struct visit *visit, struct units units, unsigned flags) {
+static void *use_units(struct caller *caller, struct units units, unsigned flags) {
     const size_t size = units_size(units);
-    if (units_size_with(units, UNIT_BACKED) != size && !backing_provide(units)) {
+    const size_t backed = units_size_with(units, UNIT_BACKED);
+    if (!usage_may_reuse(backed) || (backed != size && !backing_provide(units))) {
         units_release(units);
         return NULL;
     }
-    usage_tally(visit, tally_for(flags), size);
+    usage_tally(caller, tally_for(flags), size);
     if (flags & SPAN_ZEROED)
         zero_written_units(units);
     units_mark(units, UNIT_WRITTEN);
@@ -175,41 +178,42 @@ static void *use_units(struct visit *visit, struct units units, unsigned flags) 
     return units_address(units);
 }
 
-void *span_allocate(struct visit *visit, size_t size, size_t alignment, unsigned flags) {
-    ASSERT(size != 0 && size % UNIT == 0 && size <= SPAN_MAX && alignment <= GRANULE);
+void *span_allocate(struct caller *caller, size_t size, size_t alignment, unsigned flags) {
+    ASSERT(size != 0 && size % UNIT == 0 && size <= SPAN_MAX + UNIT && alignment <= GRANULE);
     const size_t step = larger(alignment, UNIT) / UNIT;
+    const bool dense = ((flags & SPAN_DENSE) || option(OPTION_HUGE_PAGES) == HUGE_PAGES_ALWAYS) &&
+                       step == 1 && size <= GRANULE;
     size_t seen;
     do {
         struct units units;
         seen = reserve_count();
-        if (claim_span(visit, VIEW_BACKED, size, step, &units))
-            return use_units(visit, units, flags);
+        if ((dense && lane_take(caller, size, &units)) ||
+            claim_span(caller, VIEW_BACKED, size, step, &units))
+            return use_units(caller, units, flags);
         if (flags & SPAN_IDLE_ONLY)
             return NULL;
-        if (claim_in_new_granule(size, step, seen, &units) ||
-            claim_span(visit, VIEW_FREE, size, step, &units))
-            return use_units(visit, units, flags);
+        if ((dense && claim_in_new_lane(caller, size, seen, &units)) ||
+            claim_span(caller, VIEW_FREE, size, step, &units))
+            return use_units(caller, units, flags);
     } while (usage_has_room(size) && reserve_more(size + (step - 1) * UNIT, seen));
     return NULL;
 }
 
-bool span_extend(struct visit *visit, void *span, size_t size, size_t extra) {
+bool span_extend(struct caller *caller, void *span, size_t size, size_t extra) {
     const struct units held = units_at(span, size);
     const struct units more = {held.leaf, held.end, held.end + extra / UNIT};
-    if (!units_claim(more) || use_units(visit, more, 0) == NULL)
+    if (!units_claim(more) || use_units(caller, more, 0) == NULL)
         return false;
     if (size + extra >= GRANULE)
         units_flag((struct units){held.leaf, held.first, more.end}, GRANULE_LENT, 0);
     return true;
 }
 
-void span_free(struct visit *visit, void *span, size_t size, unsigned flags) {
+void span_free(struct caller *caller, void *span, size_t size, unsigned flags) {
     const struct units units = units_at(span, size);
     ASSERT(units_size_with(units, UNIT_BACKED) == size);
-    filling_note(span, size);
     if (flags & SPAN_PURGED_PAGES)
         purge_forget_pages(units);
     units_release(units);
-    usage_tally(visit, tally_for(flags), 0 - size);
-    visit->freed += flags & SPAN_SLAB ? 0 : size;
+    usage_tally(caller, tally_for(flags), 0 - size);
 }

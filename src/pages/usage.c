@@ -2,6 +2,31 @@
 
 INTERNAL_DEFINITION struct usage heap_usage;
 
+static uint64_t shards_in_use(void) {
+    return atomic_load_explicit(&heap_usage.shards_in_use, memory_order_relaxed);
+}
+
+static size_t backed_by_spans(void) {
+    return excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
+}
+
+static void share_out_lag(void) {
+    const size_t total = larger(KEEP_BASE / 4, backed_by_spans() / 128);
+    const size_t lag = ((size_t)1 << highest_bit(total)) / larger(count_bits(shards_in_use()), 2);
+    if (counter_get(&heap_usage.lag) != lag)
+        counter_set(&heap_usage.lag, lag);
+}
+
+unsigned usage_shard(void) {
+    const unsigned shard = os_current_cpu() % SHARD_COUNT;
+    if ((shards_in_use() >> shard & 1) == 0) {
+        atomic_fetch_or_explicit(&heap_usage.shards_in_use, (uint64_t)1 << shard,
+                                 memory_order_relaxed);
+        share_out_lag();
+    }
+    return shard;
+}
+
 void usage_grow(size_t size) {
     const size_t now = counter_add(&heap_usage.footprint, size);
     size_t peak;
@@ -10,30 +35,108 @@ void usage_grow(size_t size) {
     while (peak < now && !counter_replace(&heap_usage.peak, peak, now));
 }
 
-/* Even if every shard errs the same way, the totals are out by a small share of a large heap. */
-void usage_tally(struct visit *visit, enum tally_kind tally, size_t change) {
-    const size_t lag =
-        clamp(counter_get(&heap_usage.footprint) / 32 / SHARD_COUNT, KEEP_BASE / 8, GRANULE);
-    counter *const part = &heap_usage.shards[visit->shard].parts[tally];
+static size_t total_of(enum tally_kind tally) {
+    return counter_get_or_zero(&heap_usage.totals[tally]);
+}
+
+static size_t used_in_all(void) {
+    return excess(total_of(TALLY_SPANS) + total_of(TALLY_DENSE) + total_of(TALLY_LOOSE) +
+                      counter_get(&heap_usage.mapped),
+                  counter_get_or_zero(&heap_usage.depot) + counter_get_or_zero(&heap_usage.kept));
+}
+
+static void note_change(struct caller *caller) {
+    const size_t used = used_in_all();
+    const size_t most = counter_get(&heap_usage.most_used);
+    if (used > most)
+        counter_set(&heap_usage.most_used, used);
+    else if (most - used > counter_get(&heap_usage.fall))
+        counter_set(&heap_usage.fall, most - used);
+    caller->changed = true;
+}
+
+void usage_tally(struct caller *caller, enum tally_kind tally, size_t change) {
+    const size_t lag = counter_get(&heap_usage.lag);
+    counter *const part = &heap_usage.shards[caller->shard].parts[tally];
     if (change + lag <= 2 * lag) {
         if (counter_add(part, change) + lag <= 2 * lag)
             return;
         change = counter_drain(part);
     }
     counter_add(&heap_usage.totals[tally], change);
-    visit->changed = true;
+    note_change(caller);
+}
+
+void usage_count_mapped(struct caller *caller, size_t change) {
+    counter_add(&heap_usage.mapped, change);
+    note_change(caller);
+}
+
+/* Whoever moves a mark moves the sum by as much. If another thread moves it first, this gives way.
+ */
+static void move_mark(struct stock *stock, size_t seen, size_t mark) {
+    if (mark != seen && counter_replace(&stock->mark, seen, mark))
+        counter_add(stock == &heap_usage.kept_stock ? &heap_usage.kept : &heap_usage.depot,
+                    mark - seen);
+}
+
+NOINLINE void stock_raise_mark(struct caller *caller, struct stock *stock, size_t held) {
+    const size_t seen = counter_get(&stock->mark);
+    move_mark(stock, seen, larger(seen, held));
+    note_change(caller);
+}
+
+void stock_give_up(struct stock *stock, size_t size) {
+    const size_t held = counter_add(&stock->held, 0 - size);
+    const size_t seen = counter_get(&stock->mark);
+    move_mark(stock, seen, larger(excess(seen, size), held));
 }
 
 struct figures usage_figures(void) {
-    const size_t purged = counter_get_or_zero(&heap_usage.purged);
-    const size_t large = counter_get_or_zero(&heap_usage.totals[TALLY_LARGE]);
-    const size_t slabs = excess(counter_get_or_zero(&heap_usage.totals[TALLY_SLABS]), purged);
-    const size_t small = counter_get_or_zero(&heap_usage.totals[TALLY_SMALL]);
-    const size_t blocks = small + counter_get_or_zero(&heap_usage.totals[TALLY_MIDDLING]);
-    const size_t backed =
-        excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
-    return (struct figures){.used = large + blocks,
-                            .small = small,
-                            .idle = excess(backed, large + slabs),
-                            .scattered = excess(slabs, blocks)};
+    const size_t spans = total_of(TALLY_SPANS);
+    const size_t slabs = excess(total_of(TALLY_SLABS), counter_get_or_zero(&heap_usage.purged));
+    const size_t blocks = total_of(TALLY_DENSE) + total_of(TALLY_LOOSE);
+    const size_t depot = counter_get_or_zero(&heap_usage.depot);
+    const size_t kept = counter_get_or_zero(&heap_usage.kept);
+    return (struct figures){
+        .used = excess(spans + blocks, depot),
+        .dense = total_of(TALLY_DENSE),
+        .idle = excess(backed_by_spans(), spans + slabs + total_of(TALLY_LANES)) + depot + kept,
+        .kept = kept,
+        .depot = depot,
+        .scattered = excess(slabs, blocks)};
+}
+
+static void recount_stock(struct stock *stock) {
+    const size_t seen = counter_get(&stock->mark);
+    move_mark(stock, seen, counter_get(&stock->held));
+}
+
+void usage_recount(void) {
+    size_t changes[TALLY_COUNT] = {0};
+    for (uint64_t left = shards_in_use(); left != 0; left &= left - 1) {
+        struct shard_usage *const shard = &heap_usage.shards[lowest_bit(left)];
+        for (size_t tally = 0; tally < TALLY_COUNT; tally++)
+            changes[tally] += counter_drain(&shard->parts[tally]);
+        recount_stock(&shard->depot);
+    }
+    for (size_t tally = 0; tally < TALLY_COUNT; tally++)
+        if (changes[tally] != 0)
+            counter_add(&heap_usage.totals[tally], changes[tally]);
+    recount_stock(&heap_usage.kept_stock);
+    share_out_lag();
+}
+
+struct activity usage_take_activity(void) {
+    usage_recount();
+    counter_set(&heap_usage.most_used, used_in_all());
+    struct activity activity = {.swing = counter_drain(&heap_usage.fall) +
+                                         counter_drain(&heap_usage.kept_stock.fall)};
+    for (uint64_t left = shards_in_use(); left != 0; left &= left - 1) {
+        struct stock *const depot = &heap_usage.shards[lowest_bit(left)].depot;
+        const size_t fall = counter_drain(&depot->fall);
+        activity.stale += excess(counter_get(&depot->held), fall);
+        activity.swing += fall;
+    }
+    return activity;
 }

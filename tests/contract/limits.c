@@ -89,7 +89,7 @@ static void print_reach_across_a_boundary(void) {
     limited_resource = RLIMIT_AS;
     limit_bytes = strtoul(pages, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE) + 28 * MIB;
     apply_limit();
-    printf("%zu\n", reach(4000));
+    printf("%zu\n", reach(2000));
 }
 
 TEST(a_limit_is_reached_wherever_the_heap_lies) {
@@ -99,7 +99,7 @@ TEST(a_limit_is_reached_wherever_the_heap_lies) {
         const size_t reached = assert_success(
             run_scene((struct launch){"print_reach_across_a_boundary", {variable}, NULL}));
         printf("%s: %zu KiB\n", variable, reached / KIB);
-        /* Two new leaves and a granule may be lost, and the blocks are rounded up to 4096. */
+        /* Two new leaves and a granule may be lost, and the blocks are rounded up to 2048. */
         assert_in_range(reached, 27 * MIB, 32 * MIB);
     }
 }

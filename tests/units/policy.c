@@ -1,176 +1,153 @@
-/* What the heap keeps, situation by situation. A row tells a short story, and reads the plan. */
+/* What the heap keeps, situation by situation. A row tells a short story, and reads the result. */
 #include "table.h"
 
 #include "pages/policy.c" /* NOLINT(bugprone-suspicious-include) */
 
-#define BASE (16 * MIB) /* What a story's program has in use between its bursts. */
-#define LOOKS 16        /* How often the policy sees the heap in one stretch of a story. */
+#define START (1000 * SECOND)
+
+/* So many times, after a pause, the program takes `size` more and frees it. Whatever its credit
+ * does not cover is purged, and then needed again. */
+static struct credit after_rounds(size_t count, size_t size, uint64_t pause) {
+    struct credit credit = {0};
+    for (uint64_t now = START; count > 0; count--, now += pause) {
+        credit = credit_after_growth(credit, excess(size, credit.earned), size, now);
+        credit = credit_after_purge(credit, excess(size, credit.earned), now);
+    }
+    return credit;
+}
+
+/* One growth of 512 MiB after one purge of as much, with a small purge after each MiB of it. */
+static size_t earned_by_stuttering_growth(void) {
+    struct credit credit = credit_after_purge((struct credit){0}, 512 * MIB, START);
+    for (size_t step = 0; step < 512; step++)
+        credit = credit_after_purge(credit_after_growth(credit, MIB, 512 * MIB, START), KIB, START);
+    return credit.earned;
+}
+
+TEST(a_loop_earns_its_memory_and_bursts_do_not) {
+    const uint64_t paced = 300 * MILLISECOND;
+    const struct credit loop = after_rounds(10, 100 * MIB, paced);
+    const struct credit purged = credit_after_purge((struct credit){0}, 64 * MIB, START);
+    const struct row rows[] = {
+        {"one burst", after_rounds(1, 512 * MIB, 0).earned, EXACTLY(0)},
+        {"three bursts", after_rounds(3, 512 * MIB, 0).earned, EXACTLY(3 * MIB)},
+        {"four requests of 6 MiB", after_rounds(4, 6 * MIB, paced).earned, EXACTLY(6 * MIB)},
+        {"six of 20 MiB", after_rounds(6, 20 * MIB, paced).earned, EXACTLY(20 * MIB)},
+        {"ten of 100 MiB", loop.earned, EXACTLY(100 * MIB)},
+        {"bursts over a second apart", after_rounds(50, 8 * MIB, 1100 * MILLISECOND).earned,
+         EXACTLY(0)},
+        {"small purges do not make rounds", earned_by_stuttering_growth(), AT_MOST(2 * MIB)},
+        {"growth with no swing", credit_after_growth(purged, MIB, 0, START).earned, EXACTLY(0)},
+        {"a second of the loop", credit_after_decay(loop, 100 * MIB, SECOND).earned,
+         EXACTLY(100 * MIB)},
+        {"a second of a smaller one", credit_after_decay(loop, 10 * MIB, SECOND).earned,
+         EXACTLY(20 * MIB)},
+        {"a second of light traffic", credit_after_decay(loop, 0, SECOND).earned, EXACTLY(0)},
+        {"the first call after a silence", credit_after_decay(loop, 100 * MIB, 2 * SECOND).earned,
+         EXACTLY(0)},
+    };
+    CHECK_ROWS(rows);
+}
 
 struct story {
     struct history history;
     struct figures heap;
+    uint64_t now;
 };
 
-/* The heap has these figures after so long. */
-static struct story becomes(struct story story, struct figures heap, uint64_t time) {
-    return (struct story){policy_advance(story.history, heap, story.history.time + time), heap};
+/* The heap has these figures, in MiB, after so long. */
+static struct story becomes(struct story story, size_t used, size_t idle, size_t scattered,
+                            uint64_t time) {
+    const struct figures heap = {
+        .used = used * MIB, .idle = idle * MIB, .scattered = scattered * MIB};
+    return (struct story){policy_advance(story.history, heap, 0, story.now + time), heap,
+                          story.now + time};
 }
 
 static struct story new_heap(size_t used, size_t idle, size_t scattered) {
-    return becomes((struct story){0}, (struct figures){used, used, idle, scattered}, SECOND);
+    return becomes((struct story){0}, used, idle, scattered, START);
 }
 
-/* Use moves evenly to `used` in so long. What is freed becomes idle, and nothing is purged. */
-static struct story moves(struct story story, size_t used, uint64_t time) {
-    const struct figures from = story.heap;
-    for (size_t look = 1; look <= LOOKS; look++) {
-        const size_t now = (from.used * (LOOKS - look) + used * look) / LOOKS;
-        const size_t idle = excess(from.used + from.idle, now);
-        story = becomes(story, (struct figures){now, now, idle, from.scattered}, time / LOOKS);
-    }
-    return story;
-}
-
-static struct story rests(struct story story, uint64_t time) {
-    return moves(story, story.heap.used, time);
-}
-
-/* So many times, after a pause, the program takes `size` more for so long, and frees it. */
-static struct story bursts(size_t count, size_t size, uint64_t time, uint64_t pause) {
-    struct story story = rests(new_heap(BASE, 0, 0), SECOND);
-    for (; count > 0; count--)
-        story = moves(moves(rests(story, pause), BASE + size, time / 2), BASE, time / 2);
-    return story;
-}
-
-static struct plan wishing(struct story story, struct wishes wishes) {
-    return policy_plan(&story.history, story.heap, wishes);
+static struct plan plan_with(struct story story, size_t earned, struct overrides overrides) {
+    return policy_plan(story.heap, earned, story.history.settled != 0, overrides);
 }
 
 static struct plan plan(struct story story) {
-    return wishing(story, (struct wishes){0});
+    return plan_with(story, 0, (struct overrides){0});
 }
 
-static size_t ahead(struct story story) {
-    return policy_ahead(story.heap, plan(story));
+static struct story never_steady(size_t seconds) {
+    struct story story = new_heap(160, 80, 0);
+    for (size_t second = 0; second < seconds; second++)
+        story = becomes(story, second % 2 == 0 ? 200 : 160, 80, 0, SECOND);
+    return story;
 }
 
-static bool huge(struct story story) {
-    return policy_wants_huge(story.heap, plan(story));
-}
-
-/* clang-format off */
-#define TIGHT_LOOP bursts(100, 64 * MIB, 10 * MILLISECOND, 0)
-
-TEST(little_is_kept_unearned) {
+TEST(a_heap_settles_when_its_use_is_steady) {
+    const struct story wasteful = new_heap(160, 160, 0);
+    const struct story settled = becomes(wasteful, 160, 160, 0, 2 * SECOND);
+    const struct story dense = new_heap(160, 0, 4);
     const struct row rows[] = {
-        {"an empty heap keeps a MiB or two", plan(new_heap(0, GIB, 0)).idle, 1, 2 * MIB},
-        {"a large one also keeps a share", plan(new_heap(GIB, 0, 0)).idle, EXACTLY(KEEP_BASE + GIB / KEEP_MOVING_SHARE)},
-        {"a smaller one once it has settled", plan(rests(new_heap(GIB, 0, 0), STEADY_TIME_MAX)).idle, EXACTLY(KEEP_BASE + GIB / KEEP_IDLE_SHARE)},
-        {"and a share inside its slabs", plan(new_heap(GIB, 0, 0)).scattered, GIB / KEEP_SCATTERED_SHARE, GIB / KEEP_SCATTERED_SHARE + 4 * MIB},
-        {"a past peak counts for nothing", plan(bursts(1, GIB, SECOND, 0)).idle, EXACTLY(plan(new_heap(BASE, 0, 0)).idle)}};
+        {"a new heap", plan(wasteful).settled, NO},
+        {"as much waste as use, for 1.5 s",
+         plan(becomes(wasteful, 160, 160, 0, 1500 * MILLISECOND)).settled, NO},
+        {"for 2 s", plan(settled).settled, YES},
+        {"then purged", plan(becomes(settled, 160, 11, 0, 0)).settled, YES},
+        {"then a little more in use", plan(becomes(settled, 165, 11, 0, 0)).settled, YES},
+        {"or much more", plan(becomes(settled, 170, 11, 0, 0)).settled, NO},
+        {"little waste, for 7 s", plan(becomes(dense, 160, 0, 4, 7 * SECOND)).settled, NO},
+        {"for 8 s", plan(becomes(dense, 160, 0, 4, 8 * SECOND)).settled, YES},
+        {"slabs thin out at once", plan(becomes(dense, 160, 0, 26, 0)).settled, YES},
+        {"as use falls", plan(becomes(dense, 138, 0, 26, 0)).settled, NO},
+        {"never steady, for 29 s", plan(never_steady(29)).settled, NO},
+        {"for 30 s", plan(never_steady(30)).settled, YES},
+    };
     CHECK_ROWS(rows);
 }
 
-TEST(only_quick_repetition_earns_more) {
+TEST(the_plan_keeps_a_little_a_share_and_the_credit) {
+    const struct story moving = new_heap(160, 160, 0);
+    const struct story settled = becomes(moving, 160, 160, 0, 2 * SECOND);
+    const struct overrides none = {0};
+    const struct overrides fixed = {.fixed = 64 * MIB + 1};
+    const struct overrides purger = {.fixed = 64 * MIB + 1, .background = true};
+    const struct overrides tuned = {.fixed = 1, .at_least = 500 * MIB};
     const struct row rows[] = {
-        {"growth alone earns nothing", plan(moves(new_heap(0, 0, 0), GIB, 100 * MILLISECOND)).earned, EXACTLY(0)},
-        {"nor do three quick bursts", plan(bursts(3, 64 * MIB, 10 * MILLISECOND, 0)).earned, EXACTLY(0)},
-        {"nor a database that sorts now and then", plan(bursts(100, 64 * MIB, 200 * MILLISECOND, 2 * SECOND)).earned, EXACTLY(0)},
-        {"nor a loop that mostly computes", plan(bursts(100, 64 * MIB, SECOND, 0)).earned, EXACTLY(0)},
-        {"nor one just too slow for its faults to matter", plan(bursts(100, 64 * MIB, 64 * MIB / CREDIT_LEAK * 5 / 4, 0)).earned, EXACTLY(0)},
-        {"nor a handful of very large requests", plan(bursts(8, 300 * MIB, 100 * MILLISECOND, 0)).earned, EXACTLY(0)},
-        {"though many of them do", plan(bursts(20, 300 * MIB, 100 * MILLISECOND, 0)).earned, AT_LEAST(300 * MIB)},
-        {"a tight loop earns its swing", plan(TIGHT_LOOP).earned, 64 * MIB, 128 * MIB + BASE / EARNING_ROUNDS},
-        {"within a few rounds", plan(bursts((size_t)2 * EARNING_ROUNDS, 64 * MIB, 10 * MILLISECOND, 0)).earned, 64 * MIB, 128 * MIB},
-        {"a small loop earns little", plan(bursts(1000, MIB, 160, 0)).earned, MIB, 2 * MIB + (BASE + 16 * MIB) / EARNING_ROUNDS},
-        {"what is earned is kept", plan(TIGHT_LOOP).idle, AT_LEAST(TIGHT_LOOP.heap.idle)},
-        {"through a short pause", plan(rests(TIGHT_LOOP, 20 * MILLISECOND)).earned, AT_LEAST(48 * MIB)},
-        {"but not through light traffic", plan(rests(TIGHT_LOOP, 5 * SECOND)).earned, EXACTLY(0)},
-        {"nor to the first call after silence", plan(becomes(TIGHT_LOOP, TIGHT_LOOP.heap, 5 * SECOND)).earned, EXACTLY(0)}};
+        {"idle, in an empty heap", plan(new_heap(0, 0, 0)).idle, EXACTLY(MIB)},
+        {"idle", plan(moving).idle, EXACTLY(11 * MIB)},
+        {"idle, with credit", plan_with(moving, 20 * MIB, none).idle, EXACTLY(31 * MIB)},
+        {"scattered", plan(moving).scattered, EXACTLY(21 * MIB)},
+        {"scattered, with credit", plan_with(moving, 20 * MIB, none).scattered, EXACTLY(41 * MIB)},
+        {"the same once settled", plan_with(settled, 20 * MIB, none).scattered, EXACTLY(21 * MIB)},
+        {"least piece, moving", plan(moving).piece, EXACTLY(GRANULE)},
+        {"of a small heap", plan(new_heap(1, 4, 0)).piece, EXACTLY(256 * KIB)},
+        {"settled", plan(settled).piece, EXACTLY(0)},
+        {"emptying", plan(new_heap(16, 4, 140)).piece, EXACTLY(0)},
+        {"not yet emptying", plan(new_heap(16, 4, 130)).emptying, NO},
+        {"a loop between rounds", plan_with(new_heap(0, 64, 0), 64 * MIB, none).emptying, NO},
+        {"SHALE_RETAIN", plan_with(settled, 500 * MIB, fixed).idle, EXACTLY(64 * MIB)},
+        {"with the purger, moving", plan_with(moving, 0, purger).idle, EXACTLY(64 * MIB)},
+        {"with the purger, settled", plan_with(settled, 0, purger).idle, EXACTLY(11 * MIB)},
+        {"mallopt", plan_with(settled, 0, tuned).idle, EXACTLY(500 * MIB)},
+    };
     CHECK_ROWS(rows);
 }
 
-TEST(fine_purging_waits_for_a_steady_heap) {
-    const struct story shrunk = moves(rests(new_heap(GIB, 0, 0), 2 * STEADY_TIME), GIB / 2, 100 * MILLISECOND);
-    const struct story dense = new_heap(GIB, 0, 0);
-    const struct figures fragmented = {GIB, GIB, 0, GIB / 2};
+TEST(fruitless_sweeps_rest_longer) {
+    const struct figures heap = new_heap(192, 0, 64).heap;
     const struct row rows[] = {
-        {"a heap that just shrank is not settled", plan(shrunk).settled, NO},
-        {"and purges only large pieces", plan(shrunk).piece, UNIT, GRANULE},
-        {"it is not settled soon after", plan(rests(shrunk, STEADY_TIME / 2)).settled, NO},
-        {"but is after a while", plan(rests(shrunk, 3 * STEADY_TIME)).settled, YES},
-        {"and then purges any piece", plan(rests(shrunk, 3 * STEADY_TIME)).piece, EXACTLY(0)},
-        {"purging does not unsettle it", plan(becomes(rests(shrunk, 3 * STEADY_TIME), (struct figures){GIB / 2, GIB / 2, GIB / 64, 0}, MILLISECOND)).settled, YES},
-        {"but a move does", plan(moves(rests(shrunk, 3 * STEADY_TIME), GIB, MILLISECOND)).settled, NO},
-        {"with little waste it waits longer", plan(rests(new_heap(GIB, GIB / 64, 0), 2 * STEADY_TIME)).settled, NO},
-        {"a slight drift counts as steady", plan(moves(dense, GIB + GIB / STEADY_SHARE / 2, 2 * STEADY_TIME_MAX)).settled, YES},
-        {"a growing heap does not, however long", plan(moves(dense, 4 * GIB, 2 * SURPLUS_TIME)).settled, NO},
-        {"one that fragments need not wait", plan(becomes(dense, fragmented, MILLISECOND)).settled, YES},
-        {"a new huge page is no such sign", plan(becomes(new_heap(4 * MIB, 0, 0), (struct figures){4 * MIB, 4 * MIB, GRANULE, 0}, MILLISECOND)).settled, NO},
-        {"one that is nearly all waste sweeps at once", plan(new_heap(MIB, 0, GIB)).piece, AT_MOST(UNIT - 1)},
-        {"a restless one with a surplus waits", plan(moves(new_heap(4 * GIB, GIB, 0), GIB, SURPLUS_TIME / 8)).settled, NO},
-        {"but not for ever", plan(moves(moves(new_heap(4 * GIB, GIB, 0), 2 * GIB, SURPLUS_TIME), GIB, STEADY_TIME)).settled, YES},
-        {"time never runs backwards", policy_advance(dense.history, dense.heap, 1).time, EXACTLY(dense.history.time)}};
+        {"after a good one", policy_sweep_rest(heap, SECOND, MIB), EXACTLY(TICK_PERIOD)},
+        {"after a poor one", policy_sweep_rest(heap, TICK_PERIOD, 0), EXACTLY(2 * TICK_PERIOD)},
+        {"after many", policy_sweep_rest(heap, 100 * SECOND, 0), SECOND, 1100 * MILLISECOND},
+    };
     CHECK_ROWS(rows);
 }
-
-TEST(the_users_wishes_come_first) {
-    const struct wishes none = {.fixed = 0 + 1};
-    const struct wishes much = {.fixed = GIB + 1};
-    const struct wishes much_with_thread = {.fixed = GIB + 1, .background = true};
-    const struct story busy = new_heap(BASE, GIB / 2, 0);
-    const struct story steady = rests(busy, 2 * STEADY_TIME);
-    const struct row rows[] = {
-        {"SHALE_RETAIN=0 keeps nothing, even in a loop", wishing(TIGHT_LOOP, none).idle, EXACTLY(0)},
-        {"nor inside slabs", wishing(TIGHT_LOOP, none).scattered, EXACTLY(0)},
-        {"and purges any piece at once", wishing(busy, none).piece, EXACTLY(0)},
-        {"a fixed amount is kept for good", wishing(steady, much).idle, EXACTLY(GIB)},
-        {"the purger leaves it to a busy heap", wishing(busy, much_with_thread).idle, EXACTLY(GIB)},
-        {"and takes it from a steady one", wishing(steady, much_with_thread).idle, EXACTLY(plan(steady).idle)},
-        {"mallopt's threshold is kept", wishing(steady, (struct wishes){.at_least = GIB}).idle, EXACTLY(GIB)},
-        {"even beside a lower setting", wishing(steady, (struct wishes){.fixed = 1, .at_least = MIB}).idle, EXACTLY(MIB)}};
-    CHECK_ROWS(rows);
-}
-
-TEST(only_a_large_heap_grows_in_large_steps) {
-    const struct story large = new_heap(GIB, 0, 0);
-    const struct story buffers = becomes(large, (struct figures){.used = GIB, .small = GIB / 8}, 1);
-    const struct row rows[] = {
-        {"a new heap backs nothing ahead", ahead(new_heap(0, 0, 0)), EXACTLY(0)},
-        {"a middling one backs a share", ahead(new_heap(BASE, 0, 0)), EXACTLY(BASE / AHEAD_SHARE)},
-        {"a vast one backs a bounded amount", ahead(new_heap(64 * GIB, 0, 0)), EXACTLY(AHEAD_MAX)},
-        {"none backs what it would then purge", ahead(new_heap(GIB, GIB, 0)), EXACTLY(0)},
-        {"a small heap gets no huge pages", huge(new_heap(3 * MIB, 0, 0)), NO},
-        {"a large heap of small blocks does", huge(large), YES},
-        {"but not if most of it is large blocks", huge(buffers), NO},
-        {"nor if it may keep nothing", policy_wants_huge(large.heap, wishing(large, (struct wishes){.fixed = 1})), NO},
-        {"a fruitful sweep is soon followed", policy_sweep_rest(new_heap(GIB, 0, GIB).heap, SECOND, GIB / 8), EXACTLY(SWEEP_REST_MIN)},
-        {"a fruitless one doubles the rest", policy_sweep_rest(new_heap(GIB, 0, GIB).heap, SECOND, 0), EXACTLY(2 * SECOND)},
-        {"up to a bound that follows the heap", policy_sweep_rest(new_heap(MIB, 0, MIB).heap, SECOND, 0), SWEEP_REST_MIN, 3 * SWEEP_REST_MIN}};
-    CHECK_ROWS(rows);
-}
-
-TEST(sweeps_rest_longer_while_they_find_nothing) {
-    const struct figures heap = {.used = GIB, .scattered = GIB};
-    const size_t fruitful = GIB / SWEEP_YIELD_SHARE;
-    const struct row rows[] = {
-        {"the first rest is short", policy_sweep_rest(heap, 0, 0), EXACTLY(SWEEP_REST_MIN)},
-        {"a fruitless sweep doubles it", policy_sweep_rest(heap, SECOND, fruitful - 1), EXACTLY(2 * SECOND)},
-        {"a fruitful one starts again", policy_sweep_rest(heap, SECOND, fruitful), EXACTLY(SWEEP_REST_MIN)},
-        {"a heap of 2 GiB rests seconds at most", policy_sweep_rest(heap, 3600 * SECOND, 0), SECOND, 30 * SECOND},
-        {"a small one far less", policy_sweep_rest((struct figures){.scattered = BASE}, 3600 * SECOND, 0), SWEEP_REST_MIN, SECOND / 4}};
-    CHECK_ROWS(rows);
-}
-/* clang-format on */
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(little_is_kept_unearned),
-        cmocka_unit_test(only_quick_repetition_earns_more),
-        cmocka_unit_test(fine_purging_waits_for_a_steady_heap),
-        cmocka_unit_test(the_users_wishes_come_first),
-        cmocka_unit_test(only_a_large_heap_grows_in_large_steps),
-        cmocka_unit_test(sweeps_rest_longer_while_they_find_nothing)};
+        cmocka_unit_test(a_loop_earns_its_memory_and_bursts_do_not),
+        cmocka_unit_test(a_heap_settles_when_its_use_is_steady),
+        cmocka_unit_test(the_plan_keeps_a_little_a_share_and_the_credit),
+        cmocka_unit_test(fruitless_sweeps_rest_longer)};
     return run_listed_tests(tests, COUNT_OF(tests), NULL);
 }

@@ -116,7 +116,7 @@ TEST(an_aligned_span_is_found_past_misaligned_holes) {
     for (size_t unit = 0; unit <= last; unit += GRANULE_UNITS)
         units_release((struct units){leaf, unit + 1, unit + (unit == last ? 8 : 5)});
     struct units claimed;
-    assert_true(claim_span(&(struct visit){0}, VIEW_FREE, 4 * UNIT, 4, &claimed));
+    assert_true(claim_span(&(struct caller){0}, VIEW_FREE, 4 * UNIT, 4, &claimed));
     assert_int_equal(claimed.first, last + 4);
     for (size_t unit = 0; unit <= last; unit += GRANULE_UNITS)
         assert_true(units_claim((struct units){leaf, unit + 1, unit + (unit == last ? 4 : 5)}));

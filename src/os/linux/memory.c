@@ -1,5 +1,6 @@
 /* Memory from mmap. Nothing is mapped MAP_NORESERVE, so the kernel refuses what it would refuse
  * glibc. */
+#include "base/arithmetic.h"
 #include "os/checkers.h"
 #include "os/counts.h"
 #include "os/linux/system_call.h"
@@ -11,7 +12,10 @@
 
 #define READ_WRITE (PROT_READ | PROT_WRITE | tags_protection())
 
-#define ADVICE_COLD 20 /* MADV_COLD, from Linux 5.4. */
+/* Older headers lack these. */
+#define ADVICE_KEEP_ON_FORK 19  /* From Linux 4.14. */
+#define ADVICE_COLD 20          /* From 5.4. */
+#define ADVICE_GUARD_REMOVE 103 /* From 6.13. */
 
 static long advise(void *address, size_t size, int advice) {
     return linux_call(SYS_madvise, (uintptr_t)address, size, (uintptr_t)advice, 0, 0);
@@ -20,14 +24,15 @@ static long advise(void *address, size_t size, int advice) {
 /* Whatever makes pages go is a call of libc's function by its plain name, which hooks can hear. */
 #define HEARD(result, call)                                                                        \
     const int saved_errno = errno;                                                                 \
-    const bool was_in_hook = os_set_in_hook(true);                                                 \
-    result = (call);                                                                               \
-    os_set_in_hook(was_in_hook);                                                                   \
+    const struct os_thread_words words = os_enter_hook();                                          \
+    (result) = (call);                                                                             \
+    os_leave_hook(words);                                                                          \
     errno = saved_errno
 
 static bool drop_pages(void *address, size_t size) {
     os_count(OS_CALL_PURGE);
-    HEARD(const int result, madvise(address, size, MADV_DONTNEED));
+    int result;
+    HEARD(result, madvise(address, size, MADV_DONTNEED));
     return result == 0;
 }
 
@@ -131,34 +136,84 @@ enum os_purged os_purge(void *address, size_t size) {
     return known == ZEROES ? OS_PURGE_ZEROED : OS_PURGE_KEPT;
 }
 
-bool os_zero(void *address, size_t size) {
-    return os_purge(address, size) == OS_PURGE_ZEROED;
-}
-
 void os_discard(void *address, size_t size) {
     (void)drop_pages(address, size);
 }
 
+bool os_can_unreserve(void) {
+    return true;
+}
+
 bool os_unreserve(void *address, size_t size) {
     os_count(OS_CALL_UNMAP);
-    HEARD(const int result, munmap(address, size));
+    int result;
+    HEARD(result, munmap(address, size));
     return result == 0;
+}
+
+/* The kernel gives a huge page only where a whole one lies within a mapping. So one that begins and
+ * ends far enough inside one has small ends, and yet is a single mapping, as mremap needs. A gap on
+ * each side keeps it from merging with another. */
+static char *map_with_small_ends(size_t size) {
+    const size_t spare = OS_HUGE_PAGE_SIZE + 2 * os_page_size();
+    char *const room = size > SIZE_MAX - spare ? NULL : map_anywhere(size + spare, READ_WRITE);
+    if (room == NULL)
+        return NULL;
+    /* Arrays that began at one offset in their huge pages would compete in the outer caches. */
+    size_t offset = OS_SMALL_END + (uintptr_t)room / OS_HUGE_PAGE_SIZE % 61 * os_page_size();
+    if ((offset + size) % OS_HUGE_PAGE_SIZE < OS_SMALL_END)
+        offset += OS_SMALL_END;
+    const size_t before =
+        os_page_size() + (offset - os_page_size() - (uintptr_t)room) % OS_HUGE_PAGE_SIZE;
+    unmap_unused(room, before);
+    unmap_unused(room + before + size, spare - before);
+    return room + before;
+}
+
+void os_change_use(void *address, size_t size, enum os_map_use use) {
+    if (use != OS_MAP_UNADVISED)
+        advise(address, size, use == OS_MAP_SPARSE ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}
+
+static void advise_inside(const char *start, size_t size) {
+    const uintptr_t first = round_up((uintptr_t)start + OS_SMALL_END, OS_HUGE_PAGE_SIZE);
+    const uintptr_t end = round_down((uintptr_t)start + size - OS_SMALL_END, OS_HUGE_PAGE_SIZE);
+    if (first < end)
+        advise((void *)first, end - first, MADV_HUGEPAGE);
 }
 
 void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
     os_count(OS_CALL_MAP);
     (void)growing;
-    char *const start = map_aligned(size, alignment);
-    if (start != NULL) {
-        advise(start, size, use == OS_MAP_DENSE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-        checker_note_mapping(start, size);
-    }
+    const bool inside = use == OS_MAP_HUGE_INSIDE;
+    char *const placed = inside && alignment <= os_page_size() ? map_with_small_ends(size) : NULL;
+    char *const start = placed != NULL ? placed : map_aligned(size, alignment);
+    if (start == NULL)
+        return NULL;
+    if (inside && placed == NULL)
+        advise_inside(start, size);
+    else
+        os_change_use(start, size, use);
+    checker_note_mapping(start, size);
     return start;
+}
+
+/* A kernel that does not know a piece of advice has none to undo. */
+bool os_forget_advice(void *address, size_t size) {
+    static const int undoings[] = {MADV_DOFORK, ADVICE_KEEP_ON_FORK, MADV_DODUMP,
+                                   MADV_NORMAL, MADV_UNMERGEABLE,    ADVICE_GUARD_REMOVE};
+    for (size_t index = 0; index < sizeof undoings / sizeof *undoings; index++) {
+        const long result = advise(address, size, undoings[index]);
+        if (result != 0 && result != -EINVAL)
+            return false;
+    }
+    return make_accessible(address, size);
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     os_count(OS_CALL_MAP);
-    HEARD(void *const result, mremap(address, old_size, new_size, may_move ? MREMAP_MAYMOVE : 0));
+    void *result;
+    HEARD(result, mremap(address, old_size, new_size, may_move ? MREMAP_MAYMOVE : 0));
     if (result == MAP_FAILED)
         return NULL;
     checker_note_mapping(result, new_size);

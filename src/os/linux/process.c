@@ -10,6 +10,10 @@ _Static_assert(OS_EPERM == EPERM && OS_ENOENT == ENOENT && OS_EAGAIN == EAGAIN &
                    OS_ENOMEM == ENOMEM && OS_EINVAL == EINVAL,
                "the error numbers in os.h are this system's");
 
+void os_before_fork(void (*hook)(void)) {
+    pthread_atfork(hook, NULL, NULL);
+}
+
 void os_on_fork_child(void (*hook)(void)) {
     pthread_atfork(NULL, NULL, hook);
 }

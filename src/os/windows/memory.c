@@ -111,10 +111,7 @@ void os_discard(void *address, size_t size) {
     SetLastError(error);
 }
 
-/* Only a decommit does that, and the commit that followed could be refused. */
-bool os_zero(void *address, size_t size) {
-    (void)address;
-    (void)size;
+bool os_can_unreserve(void) {
     return false;
 }
 
@@ -148,6 +145,17 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
     if (alignment <= WINDOWS_RESERVATION_ALIGNMENT)
         return virtual_allocate(NULL, size, WINDOWS_MEM_RESERVE | WINDOWS_MEM_COMMIT);
     return map_with_room(size, size, alignment);
+}
+
+void os_change_use(void *address, size_t size, enum os_map_use use) {
+    (void)address;
+    (void)size;
+    (void)use;
+}
+
+/* Committing pages again sets their protection. */
+bool os_forget_advice(void *address, size_t size) {
+    return commit_pages(address, size);
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {

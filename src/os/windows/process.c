@@ -14,6 +14,10 @@ __declspec(noreturn) void abort(void);
 /* In UTF-16 units, each of which makes at most three bytes. The rest of an entry is cut off. */
 #define WINDOWS_SETTING_LENGTH 1024
 
+void os_before_fork(void (*hook)(void)) {
+    (void)hook;
+}
+
 void os_on_fork_child(void (*hook)(void)) {
     (void)hook;
 }

@@ -1,0 +1,69 @@
+#include "core/tick.h"
+
+INTERNAL_DEFINITION struct drain_requests drain_requests;
+
+void tick_drain_if_asked(struct cache *cache) {
+    const size_t asked = counter_get(&drain_requests.count);
+    if (cache->drains_seen != asked) {
+        cache->drains_seen = asked;
+        cache_drain(cache);
+    }
+}
+
+static void look_at_clock(struct cache *cache) {
+    const uint64_t now = os_microseconds();
+    const uint64_t elapsed = now - cache->looked_at;
+    const size_t calls = cache->tick_calls;
+    cache->tick_calls = elapsed > TICK_PERIOD ? larger(calls * TICK_PERIOD / elapsed, 1)
+                                              : smaller(calls + calls / 16 + 1, TICK_CALLS_MAX);
+    atomic_store_explicit(&cache->countdown, (ptrdiff_t)cache->tick_calls - 1,
+                          memory_order_relaxed);
+    if (elapsed == 0 && housekeeping_surplus() != SURPLUS_DUE)
+        return;
+    cache->looked_at = cache->caller.now = now;
+    cache->caller.shard = usage_shard();
+    if (now - cache->decayed_at >= BIN_DECAY_PERIOD) {
+        cache->decayed_at = now;
+        cache_decay(cache);
+    }
+}
+
+NOINLINE struct caller *tick_begin_slowly(struct cache *cache, struct caller *spare) {
+    if (cache == &empty_cache) {
+        *spare = (struct caller){.shard = usage_shard(), .now = os_microseconds(), .changed = true};
+        return spare;
+    }
+    tick_drain_if_asked(cache);
+    if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) < 0)
+        look_at_clock(cache);
+    return &cache->caller;
+}
+
+/* Makes every thread look at the clock on its next call. If the owner's own store undoes this one,
+ * it is busy, and will look soon enough. */
+static void alert_all_caches(uint64_t now) {
+    static counter alerted_at;
+    const size_t last = counter_get(&alerted_at);
+    if (now < last + BIN_DECAY_PERIOD || !counter_replace(&alerted_at, last, now))
+        return;
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
+        struct cache *const cache = pool_at(&cache_pool, index);
+        if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) > 0)
+            atomic_store_explicit(&cache->countdown, 0, memory_order_relaxed);
+    }
+}
+
+NOINLINE void tick_end_slowly(struct cache *cache, struct caller *caller, enum miss miss) {
+    if (cache == &empty_cache)
+        usage_report(caller);
+    housekeeping_after_miss(caller);
+    const enum surplus surplus = housekeeping_surplus();
+    if (cache == &empty_cache || surplus == SURPLUS_NONE ||
+        (miss != MISS_FULL && surplus != SURPLUS_DUE))
+        return;
+    if (miss == MISS_FULL)
+        alert_all_caches(cache->looked_at);
+    const ptrdiff_t most = surplus == SURPLUS_DUE ? BLOCKS_BETWEEN_ROUNDS : TICK_CALLS_IN_SURPLUS;
+    if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) > most)
+        atomic_store_explicit(&cache->countdown, most, memory_order_relaxed);
+}

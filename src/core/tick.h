@@ -1,0 +1,44 @@
+/* What every miss begins and ends with: the clock, requests from other threads, and housekeeping.
+ */
+#ifndef SHALE_CORE_TICK_H
+#define SHALE_CORE_TICK_H
+
+#include "core/cache.h"
+#include "core/housekeeping.h"
+
+struct drain_requests {
+    _Alignas(CACHE_LINE) counter count;
+};
+
+INTERNAL struct drain_requests drain_requests;
+
+/* Makes each thread drain its cache at its next miss or look at the clock. */
+static inline void tick_ask_all_to_drain(void) {
+    counter_add(&drain_requests.count, 1);
+}
+
+INTERNAL void tick_drain_if_asked(struct cache *cache);
+INTERNAL struct caller *tick_begin_slowly(struct cache *cache, struct caller *spare);
+INTERNAL void tick_end_slowly(struct cache *cache, struct caller *caller, enum miss miss);
+
+/* Any dealing with the shared heap goes between these two. `spare` serves empty_cache. */
+ALWAYS_INLINE struct caller *tick_begin(struct cache *cache, struct caller *spare) {
+    if (UNLIKELY(cache == &empty_cache || count_down(&cache->countdown) ||
+                 cache->drains_seen != counter_get(&drain_requests.count)))
+        return tick_begin_slowly(cache, spare);
+    return &cache->caller;
+}
+
+/* A thread that frees while the heap has a surplus may be about to go quiet, so it sees to it that
+ * light traffic will be noticed soon. */
+ALWAYS_INLINE void tick_end(struct cache *cache, struct caller *caller, enum miss miss) {
+    const enum surplus surplus = housekeeping_surplus();
+    if (UNLIKELY(caller->changed || caller->now != 0 || surplus == SURPLUS_DUE))
+        tick_end_slowly(cache, caller, miss);
+    else if (miss == MISS_FULL && surplus != SURPLUS_NONE &&
+             atomic_load_explicit(&cache->countdown, memory_order_relaxed) > TICK_CALLS_IN_SURPLUS)
+        atomic_store_explicit(&cache->countdown, TICK_CALLS_IN_SURPLUS, memory_order_relaxed);
+    caller->freed = 0;
+}
+
+#endif
