@@ -33,7 +33,7 @@ struct cache {
     size_t tick_calls;
     uint64_t looked_at;
     uint64_t decayed_at;
-    size_t drains_seen;
+    size_t requests_seen;
     struct bin_use uses[BIN_COUNT];
 
     /* See core/thread.c. */

@@ -1,13 +1,29 @@
 #include "core/tick.h"
 
-INTERNAL_DEFINITION struct drain_requests drain_requests;
+INTERNAL_DEFINITION struct requests requests;
+
+static _Atomic(void (*)(void)) request_hook;
+
+void tick_on_request(void (*hook)(void)) {
+    atomic_store_explicit(&request_hook, hook, memory_order_release);
+}
+
+/* Whether that part of the count has changed since the thread last asked. */
+static bool catch_up(struct cache *cache, size_t part) {
+    const size_t change = (cache->requests_seen ^ counter_get(&requests.count)) & part;
+    cache->requests_seen ^= change;
+    return change != 0;
+}
 
 void tick_drain_if_asked(struct cache *cache) {
-    const size_t asked = counter_get(&drain_requests.count);
-    if (cache->drains_seen != asked) {
-        cache->drains_seen = asked;
+    if (catch_up(cache, ~(REQUESTS_ONE_DRAIN - 1)))
         cache_drain(cache);
-    }
+}
+
+static void serve_if_asked(struct cache *cache) {
+    void (*const hook)(void) = atomic_load_explicit(&request_hook, memory_order_acquire);
+    if (hook != NULL && catch_up(cache, REQUESTS_ONE_DRAIN - 1))
+        hook();
 }
 
 static void look_at_clock(struct cache *cache) {
@@ -33,6 +49,7 @@ NOINLINE struct caller *tick_begin_slowly(struct cache *cache, struct caller *sp
         *spare = (struct caller){.shard = usage_shard(), .now = os_microseconds(), .changed = true};
         return spare;
     }
+    serve_if_asked(cache);
     tick_drain_if_asked(cache);
     if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) < 0)
         look_at_clock(cache);

@@ -6,15 +6,24 @@
 #include "core/cache.h"
 #include "core/housekeeping.h"
 
-struct drain_requests {
+/* One word, so that a miss reads one. Its low half counts the requests from outside the process,
+ * whose sender writes those four bytes alone. Its high half counts the requests to drain. */
+struct requests {
     _Alignas(CACHE_LINE) counter count;
 };
 
-INTERNAL struct drain_requests drain_requests;
+#define REQUESTS_ONE_DRAIN ((size_t)1 << 32)
+
+INTERNAL struct requests requests;
+
+/* From now on, each thread that finds the low half changed calls this, at its next miss or look at
+ * the clock. So does a new thread, unless that half is 0. The thread's cache is then in order, and
+ * it holds no part of the shared heap. */
+INTERNAL void tick_on_request(void (*hook)(void));
 
 /* Makes each thread drain its cache at its next miss or look at the clock. */
 static inline void tick_ask_all_to_drain(void) {
-    counter_add(&drain_requests.count, 1);
+    counter_add(&requests.count, REQUESTS_ONE_DRAIN);
 }
 
 INTERNAL void tick_drain_if_asked(struct cache *cache);
@@ -24,7 +33,7 @@ INTERNAL void tick_end_slowly(struct cache *cache, struct caller *caller, enum m
 /* Any dealing with the shared heap goes between these two. `spare` serves empty_cache. */
 ALWAYS_INLINE struct caller *tick_begin(struct cache *cache, struct caller *spare) {
     if (UNLIKELY(cache == &empty_cache || count_down(&cache->countdown) ||
-                 cache->drains_seen != counter_get(&drain_requests.count)))
+                 cache->requests_seen != counter_get(&requests.count)))
         return tick_begin_slowly(cache, spare);
     return &cache->caller;
 }
