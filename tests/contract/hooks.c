@@ -25,6 +25,7 @@
 static volatile uintptr_t pinned[16384]; /* The addresses of pages, in no order. */
 static volatile size_t pinned_count;
 static volatile size_t heard_count;
+static bool hook_allocates;
 
 static void *pin(void *block, size_t size) {
     REQUIRE(from_expected_allocator(block));
@@ -61,6 +62,19 @@ static void trim_and_unpin(void) {
     pinned_count = heard_count = 0;
 }
 
+/* Like a careless tracer, it has no guard against re-entry. The largest block needs a mapping. */
+static void allocate_in_hook(void) {
+    static volatile int depth;
+    REQUIRE(++depth <= 8);
+    stamped_free(stamped_new(100));
+    stamped_free(stamped_new(300 * KIB));
+    char *const largest = malloc(40 * MIB);
+    REQUIRE(from_expected_allocator(largest));
+    largest[0] = largest[40 * MIB - 1] = 1;
+    free(largest);
+    depth--;
+}
+
 static void hear(const void *address, size_t size) {
     for (size_t i = pinned_count; i-- > 0;) {
         if (pinned[i] - (uintptr_t)address < size) {
@@ -68,6 +82,8 @@ static void hear(const void *address, size_t size) {
             heard_count++;
         }
     }
+    if (hook_allocates)
+        allocate_in_hook();
 }
 
 /* Frees a heap in two steps, the first of which leaves holes between survivors. */
@@ -158,13 +174,24 @@ TEST(so_does_ucx_when_it_patches_relocations) {
     run_under_ucx("UCX_MEM_MMAP_HOOK_MODE=reloc");
 }
 
+TEST(an_interposer_may_allocate_on_every_call) {
+    run_under_the_interposer("TEST_HOOK_ALLOCATES=1");
+}
+
+TEST(a_ucx_handler_may_allocate_on_every_call) {
+    run_under_ucx("TEST_HOOK_ALLOCATES=1");
+}
+
 int main(int argc, char **argv) {
+    hook_allocates = getenv("TEST_HOOK_ALLOCATES") != NULL;
     const struct scene scenes[] = {SCENE(under_the_interposer), SCENE(under_ucx)};
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         shale_only_test(an_interposer_hears_of_every_page_that_goes),
         cmocka_unit_test(ucx_hears_of_every_page_that_goes),
         shale_only_test(so_does_ucx_when_it_patches_relocations),
+        shale_only_test(an_interposer_may_allocate_on_every_call),
+        shale_only_test(a_ucx_handler_may_allocate_on_every_call),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);
 }
