@@ -89,7 +89,8 @@ static uint64_t number_labelled(const char *line, const char *label) {
 }
 
 /* Pages of files are left out, because the kernel drops them before it kills. The lines can lie
- * behind a long list of groups, and the stack may be small, so the text is taken piece by piece. */
+ * behind a long list of groups, and the stack may be small, so the text is taken piece by piece,
+ * as far as the count of threads, which follows them. */
 NOINLINE size_t os_memory_in_use(void) {
     const long file = linux_call(SYS_openat, (uintptr_t)AT_FDCWD,
                                  (uintptr_t)"/proc/thread-self/status", O_RDONLY | O_CLOEXEC, 0, 0);
@@ -100,12 +101,15 @@ NOINLINE size_t os_memory_in_use(void) {
     size_t used = 0;
     uint64_t anonymous_kib = 0;
     uint64_t other_kib = 0;
-    long length;
-    while ((length = linux_call(SYS_read, (uintptr_t)file, (uintptr_t)text, sizeof text, 0, 0)) > 0)
+    bool has_all = false;
+    long length = 0;
+    while (!has_all &&
+           (length = linux_call(SYS_read, (uintptr_t)file, (uintptr_t)text, sizeof text, 0, 0)) > 0)
         for (const char *next = text; next < text + length; next++) {
             if (*next == '\n') {
                 line[used] = '\0';
                 used = 0;
+                has_all = has_all || number_labelled(line, "Threads:\t") != 0;
                 anonymous_kib += number_labelled(line, "RssAnon:\t");
                 other_kib += number_labelled(line, "RssShmem:\t") +
                              number_labelled(line, "VmPTE:\t") + number_labelled(line, "VmSwap:\t");
