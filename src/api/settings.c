@@ -1,8 +1,8 @@
 #include "api/settings.h"
 
 #include "api/parse.h"
+#include "api/setting_table.h"
 #include "base/arithmetic.h"
-#include "os/capacity.h"
 #include "os/os.h"
 #include "os/report.h"
 #include "pages/limit.h"
@@ -12,86 +12,6 @@
     "root|dir|dirs|home|path|prefix|src|source|build|install|include|includes|inc|includedir|lib|" \
     "libs|libdir|library|libraries|so|bin|cflags|cxxflags|ldflags|flags|version|tag|commit|url|"   \
     "sha256|tests|benchmarks|checkers"
-
-struct setting {
-    const char *name;
-    bool at_start_only;
-    const char *expected;
-    const char *words[3]; /* The spellings of the values 0, 1 and 2. */
-};
-
-#define SWITCH                                                                                     \
-    "1 or 0", {                                                                                    \
-        WORDS_FOR_NO, WORDS_FOR_YES                                                                \
-    }
-
-static const struct setting settings[] = {
-    [OPTION_LIMIT] = {"SHALE_LIMIT",
-                      false,
-                      "a size of 1M or more, such as 512M or 1.5G, a percentage or max",
-                      {""}},
-    [OPTION_RETAIN] = {"SHALE_RETAIN",
-                       false,
-                       "auto, a size such as 64M, or a percentage",
-                       {"auto|default"}},
-    [OPTION_HUGE_PAGES] = {"SHALE_HUGE_PAGES",
-                           false,
-                           "auto, always or never",
-                           {"auto|default", "always|" WORDS_FOR_YES, "never|" WORDS_FOR_NO}},
-    [OPTION_BACKGROUND_PURGE] = {"SHALE_BACKGROUND_PURGE", false, SWITCH},
-    [OPTION_STATS] = {"SHALE_STATS",
-                      false,
-                      "1, 0 or json",
-                      {WORDS_FOR_NO, "text|" WORDS_FOR_YES, "json"}},
-    [OPTION_HARDEN] = {"SHALE_HARDEN", true, SWITCH},
-    [OPTION_MTE] = {"SHALE_MTE", true, "off, async or sync", {WORDS_FOR_NO, "async", "sync"}},
-    [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path, such as /tmp/heap", {WORDS_FOR_NO}},
-    [OPTION_DISABLE] = {"SHALE_DISABLE", true, SWITCH},
-};
-
-#define SETTING_COUNT (sizeof settings / sizeof settings[0])
-
-/* If the text starts with the name and then `end`, returns what follows. */
-static const char *after_name(const char *text, const char *name, char end) {
-    for (; *name != '\0'; name++, text++)
-        if (*text != *name)
-            return NULL;
-    return *text == end ? text + 1 : NULL;
-}
-
-/* An empty value is the default, as it is when a script clears a variable. */
-static bool parse_choice(const struct setting *setting, const char *text, size_t *value) {
-    for (*value = 0; *value < 3 && setting->words[*value] != NULL; ++*value)
-        if (parse_is_one_of(text, setting->words[*value]))
-            return true;
-    *value = 0;
-    return parse_is_one_of(text, "");
-}
-
-/* False for a share of memory whose size cannot be found out. */
-static bool bytes_in(struct amount amount, size_t *bytes) {
-    const uint64_t capacity = amount.millionths == 0 ? 0 : os_memory_capacity();
-    *bytes = amount.bytes + capacity / 1000000 * amount.millionths +
-             capacity % 1000000 * amount.millionths / 1000000;
-    return amount.millionths == 0 || capacity != 0;
-}
-
-static bool parse_setting(enum option which, const char *text, size_t *value) {
-    struct amount amount = {0};
-    if (parse_choice(&settings[which], text, value))
-        return true;
-    if (which == OPTION_PROFILE && !parse_is_one_of(text, WORDS_FOR_YES))
-        *value = 1;
-    else if (which == OPTION_LIMIT && parse_limit(text, &amount) && bytes_in(amount, value))
-        *value = amount.millionths == 0 ? *value : larger(*value, LIMIT_MIN);
-    else if (which == OPTION_RETAIN &&
-             (parse_is_one_of(text, WORDS_FOR_NO) || parse_amount(text, &amount)) &&
-             bytes_in(amount, value))
-        ++*value;
-    else
-        return false;
-    return true;
-}
 
 /* Such as SHALE_ROOT or SHALE_INCLUDE_DIR. SHALE_PROFILE_PATH is a mistake for a setting. */
 static bool is_for_a_build(const char *entry) {
@@ -166,21 +86,14 @@ void settings_read_environment(bool complain) {
 }
 
 int settings_change(const char *name, const char *value, enum option *changed) {
-    for (size_t which = 0; name != NULL && which < SETTING_COUNT; which++) {
-        if (after_name(name, settings[which].name, '\0') == NULL)
-            continue;
-        size_t parsed;
-        if (settings[which].at_start_only)
-            return OS_EPERM;
-        if (value == NULL || !parse_setting((enum option)which, value, &parsed))
-            return OS_EINVAL;
-        if (which == OPTION_LIMIT)
-            counter_set(&limit_is_share, is_share(value));
-        counter_set(&option_values[which], parsed);
-        *changed = (enum option)which;
-        return 0;
-    }
-    return OS_ENOENT;
+    size_t parsed;
+    const int error = parse_change(name, value, changed, &parsed);
+    if (error != 0)
+        return error;
+    if (*changed == OPTION_LIMIT)
+        counter_set(&limit_is_share, is_share(value));
+    counter_set(&option_values[*changed], parsed);
+    return 0;
 }
 
 struct path_buffer {

@@ -4,6 +4,7 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "api/parse.c"
+#include "api/setting_table.c"
 #include "api/settings.c"
 #include "base/options.c"
 #include "os/os.c"
