@@ -3,6 +3,7 @@
 #include "model_os.h"
 #include "scenarios.h"
 #include "scheduler.h"
+#include "subject.h"
 
 #include <signal.h>
 #include <string.h>
@@ -63,6 +64,8 @@ static void run_threads(void) {
     CHECK("replay", stopped == (run.stop_at != 0));
     if (!stopped)
         workload_verify();
+    else if (run.stop_at % 2 == 0)
+        verify_child_of_fork();
     workload_finish(!stopped);
 }
 

@@ -11,6 +11,18 @@ static bool claim_success(void) {
     return true;
 }
 
+static size_t give_zero(void) {
+    return 0;
+}
+
+static size_t give_first_size(size_t size) {
+    return size;
+}
+
+static void *give_block(void *block) {
+    return block;
+}
+
 static uint64_t head_without_version(uint64_t head, uint32_t top) {
     (void)head;
     return top;
@@ -25,8 +37,8 @@ static void *pop_under_lock(struct stack *stack, struct pool *pool) {
     return record;
 }
 
-static void release_by_descriptor(struct visit *visit, char *base, uint64_t status) {
-    slab_release_units(visit, slab_at(base)->base, status);
+static void release_by_descriptor(struct caller *caller, char *base, uint64_t status) {
+    slab_release_units(caller, slab_at(base)->base, status);
 }
 
 static uint64_t die_even_if_held(uint64_t status, enum slab_state state) {
@@ -34,23 +46,60 @@ static uint64_t die_even_if_held(uint64_t status, enum slab_state state) {
     return status_with_state(status, whole ? SLAB_DEAD : state);
 }
 
-static void give_all_but_one(struct visit *visit, size_t size_class, void *const *blocks,
+static void give_all_but_one(struct caller *caller, size_t size_class, void *const *blocks,
                              size_t count) {
-    central_give(visit, size_class, blocks, count - (count > 2));
+    depot_give(caller, size_class, blocks, count - (count > 1));
 }
 
-static void discard_after_returning_blocks(struct purge *purge, struct slab *slab,
+static void *pop_without_version(unsigned *shard, size_t list, struct pool *pool) {
+    struct stack *const stack = shard_stack(*shard, list);
+    for (struct link *top; (top = stack_peek(stack, pool)) != NULL;) {
+        const uint32_t below = atomic_load(&top->next);
+        uint64_t head = atomic_load(&stack->head);
+        if ((uint32_t)head == top->index &&
+            atomic_compare_exchange_strong(&stack->head, &head, next_head(head, below)))
+            return top;
+    }
+    return shard_steal(shard, list, pool);
+}
+
+static void *pop_without_swap(unsigned *shard, size_t list, struct pool *pool) {
+    struct stack *const stack = shard_stack(*shard, list);
+    struct link *const top = stack_peek(stack, pool);
+    if (top == NULL)
+        return shard_steal(shard, list, pool);
+    atomic_store(&stack->head, next_head(atomic_load(&stack->head), atomic_load(&top->next)));
+    return top;
+}
+
+static void push_relaxed(unsigned shard, size_t list, struct link *record) {
+    _Atomic uint64_t *const head = &shard_stack(shard, list)->head;
+    uint64_t seen = atomic_load_explicit(head, memory_order_relaxed);
+    do
+        atomic_store_explicit(&record->next, (uint32_t)seen, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(head, &seen, next_head(seen, record->index),
+                                                  memory_order_relaxed, memory_order_relaxed));
+    if ((shards_stocked(list) >> shard & 1) == 0)
+        atomic_fetch_or_explicit(&shards.stocked[list], (uint64_t)1 << shard, memory_order_relaxed);
+}
+
+static void forget_without_looking(unsigned shard, size_t list) {
+    atomic_fetch_and(&shards.stocked[list], ~((uint64_t)1 << shard));
+}
+
+static bool discard_after_returning_blocks(struct purge *purge, struct slab *slab,
                                            size_t size_class) {
-    slab_purge_pages(purge, slab, size_class);
+    const bool any = slab_purge_pages(purge, slab, size_class);
     for (uint64_t pages = purged_pages(slab_units(slab->base, size_class)); pages != 0;) {
         const struct run run = take_lowest_run(&pages);
-        os_discard(slab->base + run.first * PAGE, run.count * PAGE);
+        os_discard(colour_base(slab->base) + run.first * PAGE, run.count * PAGE);
     }
+    return any;
 }
 
 static void purge_after_release(struct purge *purge, struct units run) {
     purge_run(purge, run);
-    if (model.purged == PURGE_ZEROES && model.page_size <= UNIT)
+    if (model.purged == PURGE_ZEROES && model.page_size <= UNIT && units_size(run) < GRANULE)
         os_purge(units_address(run), units_size(run));
 }
 
@@ -82,7 +131,7 @@ static size_t size_around_read_once(const void *address) {
         struct mapping *const mapping = pool_at(&mapping_pool, index);
         const uintptr_t key = atomic_load(&mapping->key) % ADDRESS_LIMIT;
         const size_t size = atomic_load(&mapping->size);
-        if (key % PAGE == KEY_LIVE && (uintptr_t)address - (key - KEY_LIVE) < size)
+        if (key % KEY_STATES == KEY_LIVE && (uintptr_t)address - (key - KEY_LIVE) < size)
             return size;
     }
     return 0;
@@ -95,9 +144,28 @@ static const struct fault faults[] = {
     {"lock-around-a-pop", "pool_take", CALL(stack_pop, pop_under_lock)},
     {"descriptor-read-after-death", "settle_slab", CALL(slab_release_units, release_by_descriptor)},
     {"held-slab-dies", "settle_slab", CALL(status_with_state, die_even_if_held)},
-    {"dead-descriptor-dropped", "bury_or_set_aside", CALL(pool_give, skip_call)},
-    {"block-dropped-in-flush", "bin_flush", CALL(central_give, give_all_but_one)},
-    {"grant-never-returned", "cache_drain", CALL(set_grant, skip_call)},
+    {"dead-descriptor-dropped", "bury_or_move", CALL(slab_recycle, skip_call)},
+    {"block-dropped-in-flush", "keep_block", CALL(depot_give, give_all_but_one)},
+    {"depot-pop-without-version", "take_batch", CALL(shard_pop, pop_without_version)},
+    {"batch-taken-twice", "take_batch", CALL(shard_pop, pop_without_swap)},
+    {"batch-dropped", "depot_give", CALL(shard_push, skip_call)},
+    {"stocked-bit-without-second-look", NULL, CALL(forget_if_empty, forget_without_looking)},
+    {"mark-moved-without-swap", "move_mark", "swap", NULL},
+    {"array-dropped", "bin_resize", CALL(pool_give, skip_call)},
+    {"loan-never-repaid", "shrink_bin", CALL(repay, skip_call)},
+    {"loan-without-swap", "borrow", "swap", NULL},
+    {"free-mark-not-set", "cache_push_class", CALL(set_free_mark, skip_call)},
+    {"free-mark-not-cleared", "cache_pop_small", CALL(without_free_mark, give_block)},
+    {"colour-without-room", "allocate_span", CALL(colour_room, give_zero)},
+    {"lane-without-swap", "swap_lane", "swap", NULL},
+    {"rest-of-lane-dropped", "close_lane", CALL(release_rest, skip_call)},
+    {"repair-skipped", "repair_granule", CALL(os_split_huge, skip_call)},
+    {"kept-slot-taken-without-swap", "kept_take", "swap", NULL},
+    {"kept-slot-filled-without-swap", "kept_give", "swap", NULL},
+    {"neighbour-unmapped-unclaimed", "claim_like_granule", CALL(units_claim, claim_success)},
+    {"reading-lets-nothing-off", NULL, CALL(take_reading, give_zero)},
+    {"reading-lets-everything-off", NULL, CALL(take_reading, give_first_size)},
+    {"clock-without-swap", "os_microseconds", "swap", NULL},
     {"adoption-without-swap", "retire_cache", "swap", NULL},
     {"sweep-without-pin", "central_sweep_slab", "swap", NULL},
     {"sweep-without-blocks", NULL, CALL(slab_purge_pages, discard_after_returning_blocks)},
@@ -106,16 +174,19 @@ static const struct fault faults[] = {
     {"claim-without-swap", "claim_in_word", "swap", NULL},
     {"hint-not-rechecked", "lower_hint", CALL(raise_hints, skip_call)},
     {"purge-after-letting-go", NULL, CALL(purge_run, purge_after_release)},
-    {"huge-page-not-split", NULL, CALL(os_split_huge, skip_call)},
+    {"huge-page-not-split", "split_huge_pages", CALL(os_split_huge, skip_call)},
     {"decommit-forgotten", "give_back_units", CALL(os_purge, hide_decommit)},
     {"refused-purge-taken-for-zeroes", "give_back_units", CALL(os_purge, hide_refused_purge)},
     {"refused-unreserve-forgotten", NULL, CALL(os_unreserve, hide_refused_unreserve)},
     {"failed-commit-stays-promised", "back_units", CALL(usage_withdraw, skip_call)},
     {"limit-checked-then-charged", NULL, CALL(usage_promise, promise_in_two_steps)},
-    {"mapping-leaked-on-failure", "mapping_allocate", CALL(os_unmap, skip_call)},
+    {"mapping-leaked-on-failure", "mapped_allocate", CALL(os_unmap, skip_call)},
     {"mapping-record-taken-twice", "take_record", "swap", NULL},
     {"torn-mapping-record", NULL, CALL(mapping_size_around, size_around_read_once)},
     {"relaxed-push", "stack_push", "order", NULL},
+    {"relaxed-depot-push", "depot_give", CALL(shard_push, push_relaxed)},
+    {"relaxed-lane", "swap_lane", "order", NULL},
+    {"relaxed-kept-slot", "kept_give", "order", NULL},
     {"relaxed-slab-status", "settle_slab", "order", NULL},
     {"relaxed-free-bits", "set_free_bits", "order", NULL},
     {"relaxed-unit-release", "release_in_granule", "order", NULL}};

@@ -27,7 +27,7 @@ static size_t region_count;
 
 static uintptr_t space;
 static bool committed[SPACE / SMALL_PAGE];
-static bool huge[SPACE / HUGE_PAGE];
+static enum page_kind { SMALL, HUGE, HALF_SHARED } huge[SPACE / HUGE_PAGE];
 static struct choices dice;
 static size_t clock_step;
 
@@ -63,10 +63,10 @@ static void remove_region(struct region *region) {
 /* Purging a part of a huge page would free nothing. */
 static void end_huge_pages(uintptr_t start, uintptr_t end) {
     for (uintptr_t page = start & ~(HUGE_PAGE - 1); page < end; page += HUGE_PAGE) {
-        bool *const is_huge = &huge[(page - space) / HUGE_PAGE];
+        enum page_kind *const kind = &huge[(page - space) / HUGE_PAGE];
         CHECK("a huge page is split first",
-              !*is_huge || (page >= start && page + HUGE_PAGE <= end));
-        *is_huge = false;
+              *kind == SMALL || (page >= start && page + HUGE_PAGE <= end));
+        *kind = SMALL;
     }
 }
 
@@ -139,6 +139,10 @@ static struct region *whole_region(uintptr_t start, size_t size) {
     return region;
 }
 
+void model_check_mapping(const void *address, size_t size) {
+    CHECK("OS contract", whole_region((uintptr_t)address, size)->is_mapping);
+}
+
 static void *provide(size_t size, size_t alignment, bool is_mapping) {
     check_pages(alignment, size);
     CHECK("OS contract", alignment != 0 && (alignment & (alignment - 1)) == 0);
@@ -163,6 +167,7 @@ static void choose_system(void) {
     model.page_size = SMALL_PAGE << (choose(&dice, 2) == 0 ? 0 : 2 + 2 * choose(&dice, 2));
     model.reserving_commits = choose(&dice, 2) == 0;
     model.purged = (enum model_purged)choose(&dice, 4);
+    model.can_unreserve = system != 3 || choose(&dice, 4) != 0;
     if (system == 0) {
         model.reserving_commits = true;
         model.purged = PURGE_ZEROES;
@@ -223,18 +228,40 @@ bool model_make_huge(void *address, size_t size) {
     if (refuses(CALL_HUGE))
         return false;
     for (char *page = address; page < (char *)address + size; page += HUGE_PAGE) {
-        declare_write(page);
+        for (size_t offset = 0; offset < HUGE_PAGE; offset += SMALL_PAGE)
+            declare_write(page + offset);
         *page = 0;
-        huge[((uintptr_t)page - space) / HUGE_PAGE] = true;
+        huge[((uintptr_t)page - space) / HUGE_PAGE] = HUGE;
     }
     return true;
 }
 
+/* A repair covers a whole page, which need no longer be the heap's. */
 void model_split_huge(void *address, size_t size) {
-    model_check_reserved(address, size);
     const size_t offset = (uintptr_t)address - space;
-    CHECK("OS contract", offset % HUGE_PAGE + size <= HUGE_PAGE);
-    huge[offset / HUGE_PAGE] = false;
+    check_pages((uintptr_t)address, size);
+    CHECK("OS contract", offset < SPACE && offset % HUGE_PAGE + size <= HUGE_PAGE);
+    enum page_kind *const kind = &huge[offset / HUGE_PAGE];
+    if (size < HUGE_PAGE) {
+        const struct region *const region = region_overlapping(space + offset, space + offset + 1);
+        CHECK("OS contract", region != NULL && space + offset + size <= region->end);
+        *kind = SMALL;
+    } else if (*kind == HALF_SHARED) {
+        *kind = HUGE;
+    }
+}
+
+void model_fork(void) {
+    for (size_t page = 0; page < COUNT_OF(huge); page++)
+        if (huge[page] == HUGE)
+            huge[page] = HALF_SHARED;
+}
+
+bool model_has_half_shared_pages(void) {
+    for (size_t page = 0; page < COUNT_OF(huge); page++)
+        if (huge[page] == HALF_SHARED)
+            return true;
+    return false;
 }
 
 enum model_purged model_purge(void *address, size_t size) {
@@ -266,6 +293,7 @@ void model_discard(void *address, size_t size) {
 bool model_unreserve(void *address, size_t size) {
     const uintptr_t start = (uintptr_t)address;
     model_check_reserved(address, size);
+    CHECK("OS contract", model.can_unreserve);
     if (refuses(CALL_UNRESERVE))
         return false;
     for (struct region *region; (region = region_overlapping(start, start + size)) != NULL;)
@@ -280,6 +308,11 @@ void model_unmap(void *address, size_t size) {
         remove_region(region);
     else
         vacate(region, region->start, region->end);
+}
+
+bool model_forget_advice(void *address, size_t size) {
+    model_check_mapping(address, size);
+    return choose(&dice, 8) != 0;
 }
 
 /* The kernel moves one of its own mappings at a time, and a range may have become several. */
@@ -331,7 +364,7 @@ bool model_is_committed(const void *address, size_t size) {
 }
 
 bool model_is_huge(const void *address) {
-    return huge[((uintptr_t)address - space) / HUGE_PAGE];
+    return huge[((uintptr_t)address - space) / HUGE_PAGE] != SMALL;
 }
 
 /* A machine with larger pages cannot tell, and says that none has. */
@@ -341,4 +374,19 @@ void model_find_touched(const void *address, uint8_t *touched) {
     else
         for (size_t page = 0; page < HUGE_PAGE / SMALL_PAGE; page++)
             touched[page] = 0;
+}
+
+size_t model_resident(void) {
+    size_t resident = 0;
+    for (const struct region *region = regions; region < regions + region_count; region++) {
+        for (uintptr_t start = region->start; start < region->end && start < TOO_HIGH;
+             start += HUGE_PAGE) {
+            uint8_t touched[HUGE_PAGE / SMALL_PAGE];
+            model_find_touched((void *)start, touched);
+            for (size_t page = 0;
+                 page < COUNT_OF(touched) && start + page * SMALL_PAGE < region->end; page++)
+                resident += (touched[page] & 1U) * SMALL_PAGE;
+        }
+    }
+    return resident;
 }

@@ -29,6 +29,7 @@ struct model_failure {
 struct model {
     size_t page_size;
     bool reserving_commits;
+    bool can_unreserve;
     enum model_purged purged;
     bool has_kept;      /* Some purge or discard has left the memory where it was. */
     bool has_had_limit; /* SHALE_LIMIT has been set at some time. */
@@ -47,6 +48,9 @@ extern struct model model;
 /* The model never has so much memory, and does not count refusing it as a refusal. */
 #define MODEL_IMPOSSIBLE_SIZE ((size_t)1 << 40)
 
+/* What a limit that is a share of memory is a share of. */
+#define MODEL_CAPACITY (100 * MIB)
+
 void model_start(uint64_t seed);
 
 uint64_t model_read_clock(void);
@@ -61,10 +65,20 @@ bool model_unreserve(void *address, size_t size);
 void *model_map(size_t size, size_t alignment);
 void *model_remap(void *address, size_t old_size, size_t new_size, bool may_move);
 void model_unmap(void *address, size_t size);
+bool model_forget_advice(void *address, size_t size);
+
+/* Leaves each huge page half shared, until it is split or a call to split covers the whole of it.
+ */
+void model_fork(void);
+bool model_has_half_shared_pages(void);
+
+/* The bytes that have real memory behind them, or 0 on a machine that cannot tell. */
+size_t model_resident(void);
 
 bool model_is_committed(const void *address, size_t size);
 bool model_is_huge(const void *address);
 void model_check_reserved(const void *address, size_t size);
+void model_check_mapping(const void *address, size_t size);
 
 /* Sets bit 0 of a byte for each 4 KiB of a huge page's range that has real memory behind it. */
 void model_find_touched(const void *address, uint8_t *touched);

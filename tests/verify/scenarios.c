@@ -8,6 +8,15 @@ const struct scenario scenarios[] = {
     {"slabs", 3, 30, {24, 12, {48}, .fill = 8, .empty = 10}},
     /* The same against the death of slabs, and the reuse of their descriptors. */
     {"death", 3, 40, {12, 12, {8 * KIB, 32 * KIB}, .fill = 8, .empty = 14}},
+    /* Batches are pushed, split, stolen and shed. */
+    {"depot", 3, 30, {40, 16, {1024}, .settings = {"SHALE_RETAIN", "64M"},
+                      .fill = 20, .empty = 24, .trim = 1}},
+    /* The same for classes without bins, where each call is a push or a pop. */
+    {"steal", 3, 24, {8, 3, {600 * KIB, 900 * KIB, 1400 * KIB}, .always_aligned = true,
+                      .settings = {"SHALE_RETAIN", "64M"}, .fill = 8, .empty = 10}},
+    /* Bins grow on loans until the budget runs out, and decay. */
+    {"loans", 3, 20, {24, 12, {12 * KIB, 20 * KIB, 28 * KIB, 2 * KIB}, .always_aligned = true,
+                      .settings = {"SHALE_RETAIN", "64M"}, .fill = 8, .empty = 10, .wait = 1}},
     /* Dead descriptors pile up in the stacks of classes that have gone quiet. */
     {"classes", 3, 12, {48, 16, .magnitudes = 12, .fill = 8, .empty = 10}},
     /* Trims pin slabs and purge their pages while others take and return blocks. */
@@ -15,7 +24,7 @@ const struct scenario scenarios[] = {
     /* Housekeeping sweeps and drains, and the lease is stolen from a holder that sleeps. */
     {"drain", 3, 24, {32, 8, {4 * KIB, 20 * KIB}, .settings = {"SHALE_RETAIN", "0"},
                       .fill = 8, .empty = 9, .wait = 6}},
-    /* Entries of blocks in slabs, in spans and in bins; grants. */
+    /* Entries of blocks in slabs, in spans and in bins. */
     {"middling", 3, 24, {8, 4, {36 * KIB, 68 * KIB, 160 * KIB},
                          .fill = 8, .empty = 9, .resize = 3, .trim = 1, .wait = 1}},
     /* Claims and hints against purging, reserving and unreserving. */
@@ -24,6 +33,16 @@ const struct scenario scenarios[] = {
     {"huge", 3, 12, {12, 4, {20 * KIB, 300 * KIB, 5 * MIB},
                      .settings = {"SHALE_HUGE_PAGES", "always"},
                      .fill = 8, .empty = 7, .resize = 1, .trim = 2}},
+    /* Lanes open, are cut from and close, and their huge pages are repaired after forks. */
+    {"lanes", 3, 14, {64, 24, {2 * KIB, 4 * KIB + 64, 4 * KIB + 64},
+                      .fill = 12, .empty = 4, .trim = 1, .wait = 3, .fork = 1}},
+    /* Kept mappings are reused as they are, grown, cut, cleared and unmapped. */
+    {"kept", 3, 10, {4, 2, {4 * MIB, 4 * MIB, 5 * MIB, 35 * MIB},
+                     .settings = {"SHALE_RETAIN", "64M"},
+                     .fill = 16, .empty = 18, .resize = 4, .trim = 1, .wait = 2, .fork = 1}},
+    /* Threads meet at the slots of kept mappings. */
+    {"slots", 3, 30, {4, 2, {4 * MIB}, .always_aligned = true, .settings = {"SHALE_RETAIN", "64M"},
+                      .fill = 8, .empty = 8}},
     {"mappings", 3, 16, {3, 2, {40 * KIB, 33 * MIB}, 4 * MIB,
                          .fill = 8, .empty = 8, .resize = 6, .ask_owner = 1}},
     /* The mapping table is read while its records are reused. */
@@ -35,19 +54,24 @@ const struct scenario scenarios[] = {
     {"arena", 9, 4, {.sizes = {24, 3000, 40 * KIB}, .use_arena = 1}},
     {"limit", 3, 12, {16, 4, {4 * KIB, 20 * KIB, 72 * KIB, 300 * KIB}, .limit = MIB,
                       .fill = 10, .empty = 6, .resize = 2, .trim = 1}},
+    /* Readings of what is resident against claims, and the reuse of pages that were let off. */
+    {"share", 3, 12, {16, 4, {4 * KIB, 72 * KIB, 300 * KIB, 600 * KIB},
+                      .settings = {"SHALE_LIMIT", "2%"},
+                      .fill = 10, .empty = 6, .resize = 2, .trim = 1, .wait = 3}},
+    /* The system's clock steps back while threads read it. */
+    {"clock", 3, 40, {.read_clock = 1}},
     {"refusal", 4, 12, {12, 4, {48, 20 * KIB, 300 * KIB, 2500 * KIB}, .refuse_one_in = 4,
                         .fill = 8, .empty = 8, .resize = 4, .trim = 1, .exhaust = 1}},
     {"mixed", 3, 16, {32, 8, .fill = 16, .empty = 14, .resize = 6, .trim = 1, .exhaust = 1,
-                      .wait = 2, .configure = 2}},
+                      .wait = 2, .configure = 2, .fork = 1, .read_clock = 1}},
     {.name = NULL}};
 
 const char *const unexplored_functions[] = {
-    /* A fork. */
-    "cache_forget_other_grants", "backing_forget_work_under_way",
-    "survive_fork", "thread_watch_forks",
+    /* Start-up, and the child of a fork, which has one thread. */
+    "thread_watch_forks", "cache_forget_other_loans", "survive_fork",
     /* Reports of misuse. */
-    "cache_report_twice", "freed_size_at", "large_report_bad_pointer", "live_size_around",
-    "mapping_freed_size", "report_bad_batch", "slab_block_number",
+    "freed_size_at", "large_report_bad_pointer", "live_size_around", "mapping_freed_size",
+    "report_bad_batch",
     /* The background thread. */
     "thread_after_each_end", "thread_any_alive",
     /* The hardened mode, which has runs of its own. */

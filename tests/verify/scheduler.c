@@ -193,6 +193,10 @@ uint64_t scheduler_version_mask(void) {
     return style.narrow ? NARROW_MASK : UINT32_MAX;
 }
 
+bool scheduler_has_run(void) {
+    return born != 0;
+}
+
 unsigned scheduler_thread(void) {
     return current;
 }

@@ -38,6 +38,9 @@ bool scheduler_weak_swap_fails(void);
 /* The mask of a stack's version. Each call counts as a change of a stack. */
 uint64_t scheduler_version_mask(void);
 
+/* Whether any thread but the first has run. */
+bool scheduler_has_run(void);
+
 unsigned scheduler_thread(void);
 bool scheduler_has_ended(unsigned thread);
 int *scheduler_errno(void);

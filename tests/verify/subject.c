@@ -9,6 +9,18 @@ bool subject_is_hardened(void) {
     return mode_is_on(MODE_HARDEN);
 }
 
+void subject_prepare_fork(void) {
+    repair_note_fork();
+}
+
+uint64_t subject_microseconds(void) {
+    return os_microseconds();
+}
+
+void subject_forge_free_mark(void *block) {
+    set_free_mark(block);
+}
+
 struct record {
     struct link link;
     uint64_t uses; /* Plain, so that ThreadSanitizer checks the hand-over. */

@@ -50,11 +50,11 @@
     BETWEEN_POINTS(ORDER_IS_LOST ? (operation)(object, operand, __ATOMIC_RELAXED)                  \
                                  : (operation)(object, operand, order))
 #define SWAP(object, expected, desired, success, failure)                                          \
-    ((ORDER_IS_LOST ? (__c11_atomic_compare_exchange_strong)(object, expected, desired,            \
-                                                             __ATOMIC_RELAXED, __ATOMIC_RELAXED)   \
-                    : (__c11_atomic_compare_exchange_strong)(object, expected, desired, success,   \
-                                                             failure)) ||                          \
-     FAULT_STRIKES("swap"))
+    (FAULT_STRIKES("swap") ? ((__c11_atomic_store)(object, desired, __ATOMIC_SEQ_CST), true)       \
+     : ORDER_IS_LOST                                                                               \
+         ? (__c11_atomic_compare_exchange_strong)(object, expected, desired, __ATOMIC_RELAXED,     \
+                                                  __ATOMIC_RELAXED)                                \
+         : (__c11_atomic_compare_exchange_strong)(object, expected, desired, success, failure))
 
 /* `prepare` puts this at the start of functions. The linker gathers their names in one list. */
 #define NOTE_REACHED                                                                               \
@@ -65,6 +65,9 @@
 #define inline inline __attribute__((always_inline))
 #include "base/counter.h"
 #undef inline
+#define counter_replace(number, seen, value)                                                       \
+    (FAULT_STRIKES("swap") ? (counter_set(number, value), true)                                    \
+                           : counter_replace(number, seen, value))
 
 #define SHALE_OS_THREAD_LOCAL_H
 /* NOLINTBEGIN(bugprone-macro-parentheses): `type` is a type. */
@@ -120,6 +123,11 @@ static int subject_clock(struct timespec *now) {
 #define pthread_key_create(key, hook) (scheduler_set_exit_hook(hook), *(key) = 0)
 #define pthread_key_delete(key) ((void)(key))
 #define pthread_setspecific(key, argument) scheduler_set_exit_argument(argument)
+
+#ifdef VERIFY_PREPARED
+#define os_memory_capacity() MODEL_CAPACITY
+#define os_memory_in_use() BETWEEN_POINTS(model_resident())
+#endif
 
 #define OS_MEMORY "subject_memory.h"
 

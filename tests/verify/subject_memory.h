@@ -40,12 +40,12 @@ enum os_purged(os_purge)(void *address, size_t size) {
     return outcomes[BETWEEN_POINTS(model_purge(address, size))];
 }
 
-bool os_zero(void *address, size_t size) {
-    return model.purged == PURGE_ZEROES && (os_purge)(address, size) == OS_PURGE_ZEROED;
-}
-
 void os_discard(void *address, size_t size) {
     BETWEEN_POINTS_DO(model_discard(address, size));
+}
+
+bool os_can_unreserve(void) {
+    return model.can_unreserve;
 }
 
 bool(os_unreserve)(void *address, size_t size) {
@@ -56,6 +56,15 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
     (void)use;
     (void)growing;
     return BETWEEN_POINTS(model_map(size, alignment));
+}
+
+void os_change_use(void *address, size_t size, enum os_map_use use) {
+    (void)use;
+    BETWEEN_POINTS_DO(model_check_mapping(address, size));
+}
+
+bool os_forget_advice(void *address, size_t size) {
+    return BETWEEN_POINTS(model_forget_advice(address, size));
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {

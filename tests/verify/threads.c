@@ -16,24 +16,39 @@
 
 static _Atomic(size_t *) mailboxes[256];
 
-/* The library is built with `syscall` renamed to this. It maps memory without libc's wrappers, so
- * the sanitizer would not otherwise know that the kernel orders an unmapping before a reuse. */
+/* The library is built with `syscall`, `munmap` and `mremap` renamed to these. The sanitizer does
+ * not see it map memory, and so would not know that the kernel orders an unmapping before a reuse.
+ */
 long ordered_syscall(long number, ...);
+int ordered_munmap(void *address, size_t size);
+void *ordered_mremap(void *address, size_t old_size, size_t new_size, int flags, ...);
+
+static long address_space;
+
 long ordered_syscall(long number, ...) {
-    static long address_space;
     long arguments[6];
     va_list list;
     va_start(list, number);
     for (size_t index = 0; index < COUNT_OF(arguments); index++)
         arguments[index] = va_arg(list, long);
     va_end(list);
-    if (number == SYS_munmap || number == SYS_mremap)
-        declare_release(&address_space);
     const long result = syscall(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                 arguments[4], arguments[5]);
-    if (number == SYS_mmap || number == SYS_mremap)
+    if (number == SYS_mmap)
         declare_acquire(&address_space);
     return result;
+}
+
+int ordered_munmap(void *address, size_t size) {
+    declare_release(&address_space);
+    return (int)syscall(SYS_munmap, address, size);
+}
+
+void *ordered_mremap(void *address, size_t old_size, size_t new_size, int flags, ...) {
+    declare_release(&address_space);
+    const long result = syscall(SYS_mremap, address, old_size, new_size, (long)flags);
+    declare_acquire(&address_space);
+    return (void *)result;
 }
 
 static size_t choose_size(struct choices *choices) {
@@ -67,7 +82,7 @@ static void pass_block(struct choices *choices) {
 }
 
 static void do_something_rare(struct choices *choices) {
-    static const char *const values[] = {"0", "1M", "auto"};
+    static const char *const values[] = {"0", "1M", "256M", "auto"};
     shale_statistics stats;
     switch (choose(choices, 5)) {
     case 0:
@@ -77,7 +92,8 @@ static void do_something_rare(struct choices *choices) {
         CHECK("ENOMEM", shale_malloc((size_t)1 << 47) == NULL);
         break;
     case 2:
-        CHECK("settings", shale_configure("SHALE_RETAIN", values[choose(choices, 3)]) == 0);
+        CHECK("settings",
+              shale_configure("SHALE_RETAIN", values[choose(choices, COUNT_OF(values))]) == 0);
         break;
     case 3:
         CHECK("ownership", !shale_owns(&stats));

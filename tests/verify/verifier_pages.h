@@ -3,11 +3,13 @@
 struct census {
     size_t reserved, committed, backed, purged; /* Bytes. */
     size_t slab_units, slabs, spans, mappings;  /* Bytes. The first is by the page map. */
-    size_t small, middling;                     /* Bytes of blocks out of their slabs. */
-    size_t entries, mapping_count;              /* Of live and cached blocks. */
+    size_t dense, loose;                        /* Bytes of blocks out of their slabs. */
+    size_t lanes, live; /* Bytes. The second has the pages that colours take. */
+    size_t first_granules;
+    size_t entries, mapping_count; /* Of live and cached blocks. */
     size_t blocks_out[CLASS_COUNT];
     size_t dead_in_stacks;
-    size_t unreported; /* Small bytes in the caches' visits. */
+    size_t unreported; /* Dense bytes in the caches' callers. */
 };
 
 static bool unit_is(struct leaf *leaf, size_t unit, enum unit_state state) {
@@ -55,6 +57,27 @@ static void verify_hints(struct units range, enum view view) {
     }
 }
 
+static size_t lanes_holding(const char *address) {
+    size_t count = 0;
+    for (size_t lane = 0; lane < SHARD_COUNT; lane++) {
+        const uintptr_t word = atomic_load(&lanes.each[lane].word);
+        count += (uintptr_t)address - word < room_in_lane(word);
+    }
+    return count;
+}
+
+static void verify_lanes(const struct census *census) {
+    size_t room = 0;
+    for (size_t lane = 0; lane < SHARD_COUNT; lane++) {
+        const uintptr_t word = atomic_load(&lanes.each[lane].word);
+        CHECK("no work left under way", word != LANE_OPENING);
+        CHECK("lanes", word == LANE_CLOSED || (lane <= counter_get(&lanes.most) &&
+                                               word % UNIT == 0 && word % GRANULE != 0));
+        room += room_in_lane(word);
+    }
+    CHECK("lanes", counter_get(&lanes.count) <= counter_get(&lanes.most) && room == census->lanes);
+}
+
 /* `touched` has a bit for each PAGE of the unit that has real memory behind it. */
 static void verify_unit_states(struct census *census, struct leaf *leaf, size_t unit,
                                unsigned touched) {
@@ -64,7 +87,8 @@ static void verify_unit_states(struct census *census, struct leaf *leaf, size_t 
     const bool written = unit_is(leaf, unit, UNIT_WRITTEN);
     const unsigned purged = atomic_load(&granule_at(leaf, unit)->purged[unit % GRANULE_UNITS]);
     const bool shares_page = model.page_size > UNIT;
-    CHECK("unit states", unit_is(leaf, unit, UNIT_FREE) || (backed && written));
+    CHECK("unit states",
+          unit_is(leaf, unit, UNIT_FREE) || (backed && (written || lanes_holding(address) != 0)));
     CHECK("unit states", committed || !backed);
     CHECK("unit states", model_is_committed(address, UNIT) ? committed || shares_page : !committed);
     CHECK("purged pages are free", purged == 0 || slab_at(address) != NULL);
@@ -78,7 +102,7 @@ static void verify_unit_states(struct census *census, struct leaf *leaf, size_t 
     census->purged += count_bits(purged) * PAGE;
 }
 
-/* A held unit is in a slab or in one block. `span_end` is that of the last such block. */
+/* A held unit is in a slab, a lane or one block. `span_end` is that of the last such block. */
 static void verify_unit_holder(struct census *census, struct leaf *leaf, size_t unit,
                                size_t *span_end) {
     const char *const address = unit_address(leaf, unit);
@@ -89,14 +113,19 @@ static void verify_unit_holder(struct census *census, struct leaf *leaf, size_t 
     census->entries += has_block;
     if (has_block && slab == NULL) {
         CHECK("units have one holder", unit >= *span_end);
-        CHECK("entries", (entry & ~ENTRY_CACHED) % UNIT == 0 && entry_size(entry) % UNIT == 0);
-        *span_end = unit + entry_size(entry) / UNIT;
-        census->spans += entry_size(entry);
+        const size_t colour = (entry & ~ENTRY_CACHED) % UNIT;
+        CHECK("colours", colour < PAGE && colour % CACHE_LINE == 0);
+        CHECK("entries", entry_kind(entry) >= SLAB_END && entry_whole_size(entry) % UNIT == 0);
+        *span_end = unit + entry_whole_size(entry) / UNIT;
+        census->spans += entry_whole_size(entry);
     }
-    const int holders = unit_is(leaf, unit, UNIT_FREE) + (slab != NULL) + (unit < *span_end);
+    const size_t in_lanes = lanes_holding(address);
+    const size_t holders =
+        in_lanes + unit_is(leaf, unit, UNIT_FREE) + (slab != NULL) + (unit < *span_end);
     CHECK("no unit lost", holders != 0);
     CHECK("units have one holder", holders == 1);
     CHECK("page map", slab != NULL || bin_of_address(address) == 0);
+    census->lanes += in_lanes * UNIT;
     census->slab_units += slab != NULL ? UNIT : 0;
 }
 
@@ -148,16 +177,29 @@ static bool next_reservation(struct units *range) {
     return range->first < range->end;
 }
 
+/* Neighbours that change at once may leave the flag wrong, but not its count. */
+static void verify_first_flag(struct census *census, const char *address) {
+    const bool flagged = (granule_flags(granule_of(address)) & GRANULE_FIRST) != 0;
+    const bool first = is_in_reservation(address) && !is_in_reservation(address - GRANULE);
+    CHECK("granule flags", flagged == first || scheduler_has_run());
+    census->first_granules += flagged;
+}
+
 static void verify_page_map(struct census *census) {
     size_t granules = 0;
     for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf)) {
         CHECK("page map", leaf_of(unit_address(leaf, 0)) == leaf);
         for (struct units range = {leaf, 0, 0}; next_reservation(&range);)
             verify_reservation(census, range);
-        for (size_t unit = 0; unit < LEAF_UNITS; unit += GRANULE_UNITS)
-            granules += granule_at(leaf, unit) != NULL;
+        for (size_t unit = 0; unit < LEAF_UNITS; unit += GRANULE_UNITS) {
+            if (granule_at(leaf, unit) != NULL) {
+                verify_first_flag(census, unit_address(leaf, unit));
+                granules++;
+            }
+        }
     }
     CHECK("no record lost", granules == pool_count(&granule_pool));
+    CHECK("totals", counter_get(&reserved_runs) == census->first_granules);
 }
 
 /* Marks the records of a stack, none of which may have been seen in any. Returns how many. */
@@ -180,22 +222,59 @@ static uint16_t *mark_unused(struct pool *pool) {
     return marks;
 }
 
+/* Returns the mark. A thread that loses a race may leave that too low until the next recount. */
+static size_t verify_stock(struct stock *stock, size_t held) {
+    CHECK("stocks", counter_get(&stock->held) == held);
+    CHECK("stocks", counter_get(&stock->mark) >= held || scheduler_has_run());
+    return counter_get(&stock->mark);
+}
+
+enum { MARK_IN_BUCKET = 1, MARK_KEPT };
+
+static void verify_kept_slots(uint16_t *marks) {
+    size_t held = 0;
+    for (size_t slot = 0; slot < KEPT_SLOTS; slot++) {
+        const uint64_t value = atomic_load(&kept.slots[slot]);
+        const uint32_t index = (uint32_t)value;
+        if (value == 0)
+            continue;
+        CHECK("kept mappings",
+              slot < counter_get(&kept.reach) && index - 1 < pool_count(&mapping_pool));
+        CHECK("record in one place", marks[index] == MARK_IN_BUCKET);
+        marks[index] = MARK_KEPT;
+        struct mapping *const mapping = pool_at(&mapping_pool, index);
+        CHECK("kept mappings", atomic_load(&mapping->key) % KEY_STATES == KEY_HELD &&
+                                   mapping_extent(mapping).size == (value >> 32) * PAGE);
+        held += mapping_extent(mapping).size;
+    }
+    for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
+        struct mapping *const mapping = pool_at(&mapping_pool, index);
+        CHECK("no mapping lost",
+              atomic_load(&mapping->key) % KEY_STATES != KEY_HELD || marks[index] == MARK_KEPT);
+    }
+    CHECK("stocks", verify_stock(&heap_usage.kept_stock, held) == counter_get(&heap_usage.kept));
+}
+
 static void verify_mappings(struct census *census) {
     uint16_t *const marks = mark_unused(&mapping_pool);
     for (size_t bucket = 0; bucket < MAPPING_BUCKETS; bucket++)
-        mark_stack(&mapping_buckets[bucket], &mapping_pool, marks, 1);
+        mark_stack(&mapping_buckets[bucket], &mapping_pool, marks, MARK_IN_BUCKET);
+    verify_kept_slots(marks);
+    size_t count = 0;
     for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
         struct mapping *const mapping = pool_at(&mapping_pool, index);
-        const uintptr_t key = atomic_load(&mapping->key) % ADDRESS_LIMIT;
+        const uintptr_t state = atomic_load(&mapping->key) % KEY_STATES;
         CHECK("no record lost", marks[index] != 0);
-        CHECK("mapping table", key % PAGE == 0 || key % PAGE == KEY_LIVE);
-        if (key % PAGE == KEY_LIVE) {
-            CHECK("mapping table", find_mapping((void *)(key - KEY_LIVE), KEY_LIVE) == mapping);
-            census->mappings += counter_get(&mapping->size);
-            census->mapping_count++;
-        }
+        if (state == 0)
+            continue;
+        CHECK("mapping table", find_mapping(mapping_block(mapping), state) == mapping);
+        const struct extent extent = mapping_extent(mapping);
+        model_check_mapping((void *)extent.start, extent.size);
+        census->mappings += extent.size;
+        census->mapping_count += state == KEY_LIVE;
+        count++;
     }
-    CHECK("totals", counter_get(&mapping_count) == census->mapping_count);
+    CHECK("totals", counter_get(&mapping_count) == count);
     free(marks);
 }
 
@@ -208,7 +287,8 @@ static size_t tables_mapped_size(void) {
     size_t size = 0;
     for (struct leaf *leaf = next_leaf(NULL); leaf != NULL; leaf = next_leaf(leaf))
         size += table_mapped_size(leaf, sizeof *leaf);
-    struct pool *const others[] = {&granule_pool, &mapping_pool, &cache_pool, &record_pool};
+    struct pool *const others[] = {&granule_pool,   &mapping_pool,   &cache_pool,     &batch_pool,
+                                   &array_pools[0], &array_pools[1], &array_pools[2], &record_pool};
     for (size_t index = 0; index < SLAB_POOLS + COUNT_OF(others); index++) {
         struct pool *const pool =
             index < SLAB_POOLS ? &slab_pools[index] : others[index - SLAB_POOLS];
@@ -237,11 +317,31 @@ static void verify_totals(const struct census *census) {
     CHECK("totals", counter_get(&heap_usage.footprint) == footprint);
     CHECK("totals", counter_get(&limit_promised) == footprint);
     CHECK("totals", counter_get(&heap_usage.peak) < MODEL_IMPOSSIBLE_SIZE);
-    CHECK("totals", exact_tally(TALLY_LARGE) == census->spans);
+    CHECK("totals", exact_tally(TALLY_SPANS) == census->spans);
     CHECK("totals", exact_tally(TALLY_SLABS) == census->slabs);
-    CHECK("totals", exact_tally(TALLY_SMALL) + census->unreported == census->small);
-    CHECK("totals", exact_tally(TALLY_MIDDLING) == census->middling);
-    CHECK("totals", counter_get(&dead_in_stacks.count) == census->dead_in_stacks);
-    CHECK("no work left under way", counter_get(&huge_under_way) == 0);
+    CHECK("totals", exact_tally(TALLY_DENSE) + census->unreported == census->dense);
+    CHECK("totals", exact_tally(TALLY_LOOSE) == census->loose);
+    CHECK("totals", exact_tally(TALLY_DEAD) == census->dead_in_stacks * UNIT);
+    CHECK("totals", exact_tally(TALLY_LANES) == census->lanes);
     CHECK("no work left under way", counter_get(&rounds.lease) == 0);
+}
+
+/* Once every claim has lapsed, a share of memory has room for just what is not resident. */
+static void verify_share_of_memory(void) {
+    for (size_t later = 1; later < LIMIT_CLAIMS; later++) {
+        const size_t thread = counter_get(&residence.claims[later].thread);
+        for (size_t earlier = 0; thread != 0 && earlier < later; earlier++)
+            CHECK("a thread has one claim",
+                  counter_get(&residence.claims[earlier].thread) != thread);
+    }
+    if (!counter_get(&limit_is_share))
+        return;
+    const size_t limit = option(OPTION_LIMIT);
+    const size_t promised = counter_get(&limit_promised);
+    os_microseconds();
+    model.microseconds += 2 * (LIMIT_CLAIM_TIME + limit / LIMIT_FILL_RATE);
+    const size_t resident = model_resident();
+    const size_t room = excess(limit, resident == 0 ? promised : smaller(resident, promised));
+    CHECK("the limit holds", !usage_has_room(larger(room, limit / LIMIT_READING_SHARE) + 1));
+    CHECK("untouched pages are let off", room == 0 || usage_has_room(room));
 }

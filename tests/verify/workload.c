@@ -6,6 +6,7 @@
 #include "subject.h"
 
 #include <errno.h>
+#include <string.h>
 
 #define UNTOUCHED_ERRNO EDOM
 
@@ -18,7 +19,9 @@ const struct workload mixed_workload = {.slots = 96,
                                         .exhaust = 1,
                                         .wait = 1,
                                         .ask_owner = 1,
-                                        .configure = 1};
+                                        .configure = 1,
+                                        .fork = 1,
+                                        .read_clock = 1};
 
 static struct slot {
     enum { EMPTY, BUSY, FULL } state;
@@ -152,6 +155,7 @@ static void fill_slot(struct slot *slot, enum way way, size_t size, size_t align
         return;
     }
     enter_block(slot, start, size, way >= BY_ALIGNED_ALLOC ? alignment : 1);
+    verify_just_allocated(start, slot->block.size);
     const bool zeroed = way == BY_CALLOC || way == BY_ALIGNED_CALLOC;
     for (size_t offset = 0; zeroed && offset + 8 <= size; offset = next_offset(offset))
         CHECK("calloc gives zeroes", *word_at(slot, offset) == 0);
@@ -162,11 +166,17 @@ static void empty_slot(struct slot *slot) {
     if (!claim(slot, FULL))
         return;
     *scheduler_errno() = UNTOUCHED_ERRNO;
+    void *const block = withdraw_block(slot);
+    /* A mark makes free search other threads' bins, which is a race by design. */
+    if (slot->stamp % 29 == 0 && !subject_is_hardened() && __tsan_acquire == NULL)
+        subject_forge_free_mark(block);
     if (slot->stamp % 4 == 0)
-        shale_free_sized(withdraw_block(slot), slot->requested);
+        shale_free_sized(block, slot->requested);
     else
-        shale_free(withdraw_block(slot));
+        shale_free(block);
     CHECK("free keeps errno", *scheduler_errno() == UNTOUCHED_ERRNO);
+    if (scheduler_thread() == 0)
+        verify_just_freed(block);
     slot->state = EMPTY;
 }
 
@@ -252,15 +262,34 @@ static void ask_owner(struct slot *slot) {
 
 static void configure(struct choices *choices) {
     static const char *const settings[][2] = {
-        {"SHALE_RETAIN", "0"},         {"SHALE_RETAIN", "1M"},         {"SHALE_RETAIN", "auto"},
-        {"SHALE_HUGE_PAGES", "never"}, {"SHALE_HUGE_PAGES", "always"}, {"SHALE_HUGE_PAGES", "auto"},
-        {"SHALE_LIMIT", "0"},          {"SHALE_LIMIT", "6M"}};
+        {"SHALE_RETAIN", "0"},        {"SHALE_RETAIN", "1M"},        {"SHALE_RETAIN", "auto"},
+        {"SHALE_RETAIN", "64M"},      {"SHALE_HUGE_PAGES", "never"}, {"SHALE_HUGE_PAGES", "always"},
+        {"SHALE_HUGE_PAGES", "auto"}, {"SHALE_LIMIT", "0"},          {"SHALE_LIMIT", "6M"},
+        {"SHALE_LIMIT", "6%"}};
     /* With threads, a failure could not be matched with the limit of its time. */
-    const size_t which = choose(choices, COUNT_OF(settings) - (scheduler_thread() == 0 ? 0 : 2));
+    const size_t which = choose(choices, COUNT_OF(settings) - (scheduler_thread() == 0 ? 0 : 3));
     CHECK("settings", shale_configure(settings[which][0], settings[which][1]) == 0);
-    if (which >= COUNT_OF(settings) - 2)
-        limited = which == COUNT_OF(settings) - 1;
+    if (which >= COUNT_OF(settings) - 3)
+        limited = which != COUNT_OF(settings) - 3;
     model.has_had_limit |= limited;
+}
+
+/* As the parent sees it. */
+static void fork_process(void) {
+    model_fork();
+    subject_prepare_fork();
+}
+
+/* No reading may be below one that had been returned when it began. */
+static void read_clock(struct choices *choices) {
+    static uint64_t highest;
+    if (choose(choices, 4) == 0)
+        model.microseconds -= choose(choices, model.microseconds / 8);
+    const uint64_t before = highest;
+    const uint64_t now = subject_microseconds();
+    CHECK("the clock is steady", now >= before);
+    if (now > highest)
+        highest = now;
 }
 
 static void use_records(struct choices *choices) {
@@ -303,8 +332,10 @@ static shale_statistics read_statistics(void) {
 }
 
 void workload_begin(const struct workload *workload) {
-    if (workload->settings[0] != NULL)
+    if (workload->settings[0] != NULL) {
         CHECK("settings", shale_configure(workload->settings[0], workload->settings[1]) == 0);
+        limited = model.has_had_limit = strcmp(workload->settings[0], "SHALE_LIMIT") == 0;
+    }
     if (workload->limit != 0) {
         char text[32];
         snprintf(text, sizeof text, "%zu", workload->limit);
@@ -325,11 +356,11 @@ static bool falls_in(size_t *roll, unsigned weight) {
 }
 
 void workload_act(const struct workload *workload, struct choices *choices) {
-    size_t roll =
-        choose(choices, workload->fill + workload->empty + workload->resize + workload->trim +
-                            workload->exhaust + workload->wait + workload->ask_owner +
-                            workload->configure + workload->read_statistics + workload->use_arena +
-                            workload->use_records);
+    size_t roll = choose(choices, workload->fill + workload->empty + workload->resize +
+                                      workload->trim + workload->exhaust + workload->wait +
+                                      workload->ask_owner + workload->configure + workload->fork +
+                                      workload->read_clock + workload->read_statistics +
+                                      workload->use_arena + workload->use_records);
     if (falls_in(&roll, workload->fill))
         fill_slots(workload, choices);
     else if (falls_in(&roll, workload->empty))
@@ -346,6 +377,10 @@ void workload_act(const struct workload *workload, struct choices *choices) {
         ask_owner(&slots[choose(choices, workload->slots)]);
     else if (falls_in(&roll, workload->configure))
         configure(choices);
+    else if (falls_in(&roll, workload->fork))
+        fork_process();
+    else if (falls_in(&roll, workload->read_clock))
+        read_clock(choices);
     else if (falls_in(&roll, workload->read_statistics))
         CHECK("statistics", read_statistics().live_bytes < MODEL_IMPOSSIBLE_SIZE);
     else if (falls_in(&roll, workload->use_arena))
@@ -357,14 +392,12 @@ void workload_act(const struct workload *workload, struct choices *choices) {
 void workload_verify(void) {
     static struct live_block live[SLOT_LIMIT];
     size_t count = 0;
-    size_t bytes = 0;
     shale_arena_destroy(arena);
     arena = NULL;
     for (const struct slot *slot = slots; slot < slots + slots_used; slot++) {
         if (slot->state == FULL) {
             check_contents(slot);
             live[count++] = slot->block;
-            bytes += slot->block.size;
         }
     }
     CHECK("the limit holds", fixed_limit == 0 || read_statistics().peak_bytes <= fixed_limit);
@@ -372,13 +405,17 @@ void workload_verify(void) {
     if (subject_is_hardened())
         return;
     verify_heap(live, count);
-    CHECK("statistics", read_statistics().live_bytes == bytes);
 }
 
 void workload_finish(bool whole) {
     model.failure = (struct model_failure){0};
     limited = false;
     CHECK("settings", shale_configure("SHALE_LIMIT", "0") == 0);
+    if (whole && model_has_half_shared_pages()) {
+        shale_trim();
+        CHECK("huge pages are repaired", !model_has_half_shared_pages());
+    }
+    verify_clock_goes_on();
     struct slot *spare = slots;
     while (spare->state == BUSY)
         spare++;

@@ -21,7 +21,7 @@ struct workload {
 
     /* How often each action is chosen. */
     unsigned fill, empty, resize, trim, exhaust, wait, ask_owner, configure;
-    unsigned read_statistics, use_arena, use_records;
+    unsigned fork, read_clock, read_statistics, use_arena, use_records;
 };
 
 /* Every action on blocks, at every size. */
