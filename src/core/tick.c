@@ -71,9 +71,9 @@ static void alert_all_caches(uint64_t now) {
 }
 
 NOINLINE void tick_end_slowly(struct cache *cache, struct caller *caller, enum miss miss) {
+    housekeeping_after_miss(caller);
     if (cache == &empty_cache)
         usage_report(caller);
-    housekeeping_after_miss(caller);
     const enum surplus surplus = housekeeping_surplus();
     if (cache == &empty_cache || surplus == SURPLUS_NONE ||
         (miss != MISS_FULL && surplus != SURPLUS_DUE))
