@@ -11,15 +11,16 @@ static struct {
 
 /* `latest` is read before the clock is, so a thread that is merely late sees no step. */
 uint64_t os_microseconds(void) {
-    const size_t latest = counter_get(&steady_clock.latest);
+    size_t latest = counter_get(&steady_clock.latest);
     const size_t offset = counter_get(&steady_clock.offset);
     const uint64_t now = os_read_clock() + offset;
     if (now < latest) {
         counter_replace(&steady_clock.offset, offset, offset + latest - now);
         return latest;
     }
-    if (now > latest && counter_replace(&steady_clock.latest, latest, now) && latest != 0 &&
-        now - latest > counter_get(&steady_clock.longest_gap))
+    while (now > latest && !counter_replace(&steady_clock.latest, latest, now))
+        latest = counter_get(&steady_clock.latest);
+    if (now > latest && latest != 0 && now - latest > counter_get(&steady_clock.longest_gap))
         counter_set(&steady_clock.longest_gap, now - latest);
     return now;
 }
