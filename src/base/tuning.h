@@ -100,8 +100,9 @@
 
 #define BIN_BYTES (128 * KIB) /* A miss is then cheap beside the use of what it moves. */
 #define BIN_BLOCKS 126        /* Deeper bins scatter the blocks that a program gets in a row. */
-#define BIN_DECAY_PERIOD (100 * MILLISECOND) /* Longer than a round of any loop that a bin holds.  \
-                                              */
+#define BIN_DECAY_PERIOD                                                                           \
+    (100 * MILLISECOND) /* Longer than a round of any loop that a bin holds.                       \
+                         */
 
 /* Each block in a cache pins a slab, so a thread that does little keeps little. */
 #define CACHE_BYTES_PER_MISS 128
@@ -116,6 +117,12 @@
 /* Of a class of slabs, in one shard. More go to their slabs, which put them back in address order.
  */
 #define DEPOT_BATCHES 64
+
+/* ---- Sampling. */
+
+/* The profiler sees one in so many short allocations, so that seeing them costs less than the
+ * stacks do. It sees every longer one, which would otherwise stand for more than a window. */
+#define PROFILE_ODDS 128
 
 /* ---- The limit, when it is a share of memory. */
 

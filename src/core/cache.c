@@ -107,6 +107,7 @@ void cache_decay(struct cache *cache) {
 
 void cache_begin(struct cache *cache) {
     cache->near_tag = 0;
+    cache->pop_max = SMALL_MAX;
     cache->caller = (struct caller){.shard = usage_shard()};
     cache->earned = 2 * (size_t)CACHE_LINE * LINE_BIN_BLOCKS;
     cache->looked_at = cache->decayed_at = os_microseconds();

@@ -23,6 +23,7 @@ struct bin_use {
 struct cache {
     _Alignas(CACHE_LINE) struct bins bins;
     _Atomic ptrdiff_t countdown; /* Allocations until the next look at the clock. */
+    size_t pop_max;              /* SMALL_MAX, or less while larger requests are all sampled. */
     struct leaf *near;           /* That of a block that this thread has lately freed. */
     uintptr_t near_tag;          /* Any aligned address in it, with the bits of NEAR_BITS set. */
 
@@ -34,6 +35,8 @@ struct cache {
     uint64_t looked_at;
     uint64_t decayed_at;
     size_t requests_seen;
+    counter pick_odds; /* If the countdown ends at a pick, its odds. See core/tick.h. */
+    uint64_t random;
     struct bin_use uses[BIN_COUNT];
 
     /* See core/thread.c. */
@@ -79,9 +82,9 @@ ALWAYS_INLINE void *cache_pop_small(struct cache *cache, size_t size_class) {
     return LIKELY(block != NULL) ? without_free_mark(block) : NULL;
 }
 
-/* Takes any size, and is also NULL if that is not small. */
+/* Takes any size, and is also NULL if that is over pop_max. */
 ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
-    return LIKELY(size <= SMALL_MAX) ? cache_pop_small(cache, class_of_size(size)) : NULL;
+    return LIKELY(size <= cache->pop_max) ? cache_pop_small(cache, class_of_size(size)) : NULL;
 }
 
 /* For a small block. False if the bin is full, or if the block seems to be free already. */

@@ -15,4 +15,5 @@
 #include "core/sweep.c"
 #include "core/thread.c"
 #include "core/tick.c"
+#include "core/watch.c"
 /* NOLINTEND(bugprone-suspicious-include) */

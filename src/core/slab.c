@@ -1,5 +1,6 @@
 #include "core/slab.h"
 
+#include "core/watch.h"
 #include "os/report.h"
 #include "pages/span.h"
 
@@ -16,8 +17,7 @@ static struct units slab_units(const char *base, size_t size_class) {
 void slab_set_cacheable(const char *base, size_t size_class, bool cacheable) {
     const struct units units = slab_units(base, size_class);
     for (size_t unit = units.first; size_class < SMALL_END && unit < units.end; unit++)
-        atomic_store_explicit(&units.leaf->bins[unit], cacheable ? (uint8_t)size_class : 0,
-                              memory_order_relaxed);
+        watch_set_draining(unit_address(units.leaf, unit), size_class, !cacheable);
 }
 
 static void describe_units(const char *base, size_t size_class, struct slab *slab) {
@@ -28,8 +28,9 @@ static void describe_units(const char *base, size_t size_class, struct slab *sla
         if (slab != NULL)
             atomic_store_explicit(&granule->entries[unit % GRANULE_UNITS],
                                   make_entry(NULL, size_class), memory_order_relaxed);
+        if (size_class < SMALL_END)
+            watch_reset(units.leaf, unit, slab != NULL ? size_class : 0);
     }
-    slab_set_cacheable(base, size_class, slab != NULL);
 }
 
 NOINLINE size_t slab_draining_class(const void *address) {

@@ -26,14 +26,61 @@ static void serve_if_asked(struct cache *cache) {
         hook();
 }
 
+static struct {
+    counter odds;
+    counter pop_less; /* Than SMALL_MAX. */
+} picking;
+
+#define GAP_BITS 11
+_Static_assert(TICK_CALLS_MAX < 1 << GAP_BITS, "the longest gap outlasts any countdown");
+
+/* How many steps come before the next pick: the most whose chance of holding none is over a random
+ * fraction. Chances have 32 binary places. */
+static size_t draw_gap(struct cache *cache, size_t odds) {
+    const uint64_t one = (uint64_t)1 << 32;
+    uint64_t powers[GAP_BITS] = {one - one / odds};
+    for (size_t bit = 1; bit < GAP_BITS; bit++)
+        powers[bit] = powers[bit - 1] * powers[bit - 1] >> 32;
+    if (cache->random == 0)
+        cache->random = (uintptr_t)cache ^ os_microseconds() << 20;
+    const uint64_t fraction = random_bits(&cache->random);
+    uint64_t chance = one;
+    size_t gap = 0;
+    for (size_t bit = GAP_BITS; bit-- > 0;) {
+        const uint64_t longer = chance * powers[bit] >> 32;
+        gap = 2 * gap + (longer > fraction);
+        chance = longer > fraction ? longer : chance;
+    }
+    return gap;
+}
+
+void tick_wind(struct cache *cache, size_t steps) {
+    const size_t odds = counter_get(&picking.odds);
+    const size_t gap = odds == 0 ? SIZE_MAX : draw_gap(cache, odds);
+    cache->pop_max = SMALL_MAX - counter_get(&picking.pop_less);
+    counter_set(&cache->pick_odds, gap <= steps ? odds : 0);
+    atomic_store_explicit(&cache->countdown, (ptrdiff_t)smaller(gap, steps), memory_order_relaxed);
+}
+
+/* If the owner's own store undoes this one, it is busy, and will look soon enough. */
+static void hasten_all_caches(void) {
+    for (uint32_t index = pool_count(&cache_pool); index > 0; index--)
+        tick_hasten(pool_at(&cache_pool, index), 0);
+}
+
+void tick_set_picking(size_t odds, size_t pop_max) {
+    counter_set(&picking.odds, odds);
+    counter_set(&picking.pop_less, SMALL_MAX - pop_max);
+    hasten_all_caches();
+}
+
 static void look_at_clock(struct cache *cache) {
     const uint64_t now = os_microseconds();
     const uint64_t elapsed = now - cache->looked_at;
     const size_t calls = cache->tick_calls;
     cache->tick_calls = elapsed > TICK_PERIOD ? larger(calls * TICK_PERIOD / elapsed, 1)
                                               : smaller(calls + calls / 16 + 1, TICK_CALLS_MAX);
-    atomic_store_explicit(&cache->countdown, (ptrdiff_t)cache->tick_calls - 1,
-                          memory_order_relaxed);
+    tick_wind(cache, cache->tick_calls - 1);
     if (elapsed == 0 && housekeeping_surplus() != SURPLUS_DUE)
         return;
     cache->looked_at = cache->caller.now = now;
@@ -56,18 +103,18 @@ NOINLINE struct caller *tick_begin_slowly(struct cache *cache, struct caller *sp
     return &cache->caller;
 }
 
-/* Makes every thread look at the clock on its next call. If the owner's own store undoes this one,
- * it is busy, and will look soon enough. */
+NOINLINE size_t tick_end_countdown(struct cache *cache) {
+    const size_t odds = counter_get(&cache->pick_odds);
+    tick_end(cache, tick_begin_slowly(cache, &cache->caller), MISS_NONE);
+    return odds;
+}
+
+/* Makes every thread look at the clock on its next call. */
 static void alert_all_caches(uint64_t now) {
     static counter alerted_at;
     const size_t last = counter_get(&alerted_at);
-    if (now < last + BIN_DECAY_PERIOD || !counter_replace(&alerted_at, last, now))
-        return;
-    for (uint32_t index = pool_count(&cache_pool); index > 0; index--) {
-        struct cache *const cache = pool_at(&cache_pool, index);
-        if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) > 0)
-            atomic_store_explicit(&cache->countdown, 0, memory_order_relaxed);
-    }
+    if (now >= last + BIN_DECAY_PERIOD && counter_replace(&alerted_at, last, now))
+        hasten_all_caches();
 }
 
 NOINLINE void tick_end_slowly(struct cache *cache, struct caller *caller, enum miss miss) {
@@ -80,7 +127,5 @@ NOINLINE void tick_end_slowly(struct cache *cache, struct caller *caller, enum m
         return;
     if (miss == MISS_FULL)
         alert_all_caches(cache->looked_at);
-    const ptrdiff_t most = surplus == SURPLUS_DUE ? BLOCKS_BETWEEN_ROUNDS : TICK_CALLS_IN_SURPLUS;
-    if (atomic_load_explicit(&cache->countdown, memory_order_relaxed) > most)
-        atomic_store_explicit(&cache->countdown, most, memory_order_relaxed);
+    tick_hasten(cache, surplus == SURPLUS_DUE ? BLOCKS_BETWEEN_ROUNDS : TICK_CALLS_IN_SURPLUS);
 }

@@ -53,7 +53,8 @@ struct granule {
     _Atomic unsigned shard;                                    /* The last to carve from it. */
     _Alignas(CACHE_LINE) _Atomic(void *) slabs[GRANULE_UNITS]; /* The descriptor, or NULL. */
     _Atomic uint32_t entries[GRANULE_UNITS];                   /* See core/entry.h. */
-    _Atomic uint8_t purged[GRANULE_UNITS]; /* A bit for each PAGE purged inside a slab. */
+    _Atomic uint8_t purged[GRANULE_UNITS];   /* A bit for each PAGE purged inside a slab. */
+    _Atomic uint16_t watches[GRANULE_UNITS]; /* See core/watch.h. */
 };
 
 /* pages/search.c gives the meanings. The hints form a tree with a granule at the bottom. */
