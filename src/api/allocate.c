@@ -3,6 +3,7 @@
 #include "api/background.h"
 #include "api/front_end.h"
 #include "api/limit_notice.h"
+#include "api/sampled.h"
 #include "core/block.h"
 #include "core/miss.h"
 #include "os/neighbours.h"
@@ -16,16 +17,17 @@ static void *or_no_memory(void *block, size_t size) {
     return block;
 }
 
-static NOINLINE void *allocate_any(size_t size, size_t alignment, unsigned flags) {
+NOINLINE void *heap_allocate_any(size_t size, size_t alignment, unsigned flags) {
     heap_start();
-    return or_no_memory(any_mode_is_on() ? modes_allocate(size, alignment, flags)
-                                         : block_allocate(size, alignment, flags),
+    return or_no_memory(sampling_is_on()   ? sampled_allocate(size, alignment, flags)
+                        : any_mode_is_on() ? modes_allocate(size, alignment, flags)
+                                           : block_allocate(size, alignment, flags),
                         size);
 }
 
 static NOINLINE void *allocate_in_mode(size_t size) {
     void *const block = modes_pop(size);
-    return LIKELY(block != NULL) ? block : allocate_any(size, MIN_ALIGNMENT, 0);
+    return LIKELY(block != NULL) ? block : heap_allocate_any(size, MIN_ALIGNMENT, 0);
 }
 
 static NOINLINE void *allocate_by_refill(size_t size) {
@@ -33,10 +35,12 @@ static NOINLINE void *allocate_by_refill(size_t size) {
     void *const block = cache == &empty_cache || size > SPAN_MAX ? NULL
                         : size <= SMALL_MAX ? miss_allocate_small(cache, class_of_size(size))
                                             : miss_allocate_large(cache, size, MIN_ALIGNMENT, 0);
-    return block != NULL ? block : allocate_any(size, MIN_ALIGNMENT, 0);
+    return block != NULL ? block : heap_allocate_any(size, MIN_ALIGNMENT, 0);
 }
 
 NOINLINE void *heap_allocate_slowly(size_t size) {
+    if (sampling_is_on())
+        return heap_allocate_any(size, MIN_ALIGNMENT, 0);
     void *const block = size > SMALL_MAX ? cache_pop_large(fast_cache_get(), size) : NULL;
     if (block != NULL)
         return block;
@@ -95,27 +99,40 @@ ALWAYS_INLINE bool is_hardened_small(const void *block) {
            !background_is_on();
 }
 
-NOINLINE void heap_free_slowly(void *block) {
+ALWAYS_INLINE void free_unsampled(void *block, size_t claimed) {
+    if (is_hardened_small(block))
+        harden_free(block, claimed);
+    else if (!cache_push_large(fast_cache_get(), block))
+        free_any(block, claimed);
+}
+
+static NOINLINE void free_beside_sampler(void *block, size_t claimed) {
+    if (!sampled_free(block))
+        free_unsampled(block, claimed);
+}
+
+ALWAYS_INLINE void free_slowly(void *block, size_t claimed) {
     if (block == NULL)
         return;
-    if (is_hardened_small(block))
-        harden_free(block, ANY_SIZE);
-    else if (!cache_push_large(fast_cache_get(), block))
-        free_any(block, ANY_SIZE);
+    if (sampling_has(SAMPLING_BEGUN))
+        free_beside_sampler(block, claimed);
+    else
+        free_unsampled(block, claimed);
+}
+
+NOINLINE void heap_free_slowly(void *block) {
+    free_slowly(block, ANY_SIZE);
 }
 
 NOINLINE void heap_free_sized_slowly(void *block, size_t size) {
-    if (is_hardened_small(block))
-        harden_free(block, smaller(size, ANY_SIZE - 1));
-    else if (block != NULL && !cache_push_large(fast_cache_get(), block))
-        free_any(block, smaller(size, ANY_SIZE - 1));
+    free_slowly(block, smaller(size, ANY_SIZE - 1));
 }
 
 void *heap_allocate_zeroed(size_t count, size_t size) {
     const size_t total = saturating_product(count, size);
     void *const block = cache_pop(fast_cache_get(), total);
     if (UNLIKELY(block == NULL))
-        return allocate_any(total, MIN_ALIGNMENT, ALLOCATE_ZEROED);
+        return heap_allocate_any(total, MIN_ALIGNMENT, ALLOCATE_ZEROED);
     return memset(block, 0, class_size(class_of_size(total)));
 }
 
@@ -123,11 +140,11 @@ void *heap_allocate_aligned(size_t alignment, size_t size) {
     if (alignment <= MIN_ALIGNMENT)
         return heap_allocate(size);
     void *block = NULL;
-    if (size <= SMALL_MAX && alignment <= UNIT)
+    if (size <= fast_cache_get()->pop_max && alignment <= UNIT)
         block = cache_pop_small(fast_cache_get(), class_of_aligned_size(size, alignment));
-    else if (alignment <= CACHE_LINE && fast_cache_get() != &empty_cache)
+    else if (size > SMALL_MAX && alignment <= CACHE_LINE && fast_cache_get() != &empty_cache)
         return heap_allocate_slowly(size); /* Every large block starts on a line. */
-    return LIKELY(block != NULL) ? block : allocate_any(size, alignment, 0);
+    return LIKELY(block != NULL) ? block : heap_allocate_any(size, alignment, 0);
 }
 
 static NOINLINE void *reallocate_any(void *block, size_t size) {
@@ -137,8 +154,8 @@ static NOINLINE void *reallocate_any(void *block, size_t size) {
     }
     if (is_foreign(block))
         return neighbour_reallocate(block, size);
-    void *const resized =
-        any_mode_is_on() ? modes_reallocate(block, size) : block_reallocate(block, size);
+    void *const resized = sampling_has(SAMPLING_BEGUN) ? sampled_reallocate(block, size)
+                                                       : modes_reallocate(block, size);
     if (background_is_on())
         background_check();
     return or_no_memory(resized, size);
@@ -156,18 +173,18 @@ static NOINLINE void *grow_small(void *block, size_t size, size_t size_class) {
 }
 
 static NOINLINE void *reallocate_large(void *block, size_t size) {
-    const bool stays =
-        fast_cache_get() != &empty_cache && block_large_suits(large_size(block), size);
+    const bool stays = fast_cache_get() != &empty_cache && !sampling_has(SAMPLING_BEGUN) &&
+                       block_large_suits(large_size(block), size);
     return stays ? block : reallocate_any(block, size);
 }
 
-/* Some interpreters make all their blocks with this call. */
+/* Some interpreters make all their blocks with this call. A mode or the profiler sees each one. */
 void *heap_reallocate(void *block, size_t size) {
     if (block == NULL)
         return heap_allocate(size);
     const size_t size_class = cache_bin_of(fast_cache_get(), block);
     const size_t old_size = class_size(size_class);
-    if (UNLIKELY(size_class == 0 || size <= old_size / 2 || fast_cache_get() == &empty_cache))
+    if (UNLIKELY(size_class == 0 || size <= old_size / 2 || fast_cache_get()->pop_max != SMALL_MAX))
         return reallocate_large(block, size);
     return size <= old_size ? block : grow_small(block, size, size_class);
 }
@@ -175,8 +192,8 @@ void *heap_reallocate(void *block, size_t size) {
 bool heap_resize_in_place(void *block, size_t size) {
     if (is_foreign(block))
         return size <= neighbour_size_of(block);
-    return any_mode_is_on() ? modes_resize_in_place(block, size)
-                            : block_resize_in_place(block, size);
+    return sampling_has(SAMPLING_BEGUN) ? sampled_resize_in_place(block, size)
+                                        : modes_resize_in_place(block, size);
 }
 
 static NOINLINE size_t usable_size_of_any(const void *block) {

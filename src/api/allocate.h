@@ -32,6 +32,9 @@ INTERNAL void *heap_allocate_zeroed(size_t count, size_t size);
 /* The alignment is a power of two. */
 INTERNAL void *heap_allocate_aligned(size_t alignment, size_t size);
 
+/* With no fast path. The flags are enum allocate_flags. */
+INTERNAL void *heap_allocate_any(size_t size, size_t alignment, unsigned flags);
+
 /* A size of 0 frees the block and gives NULL. */
 INTERNAL void *heap_reallocate(void *block, size_t size);
 

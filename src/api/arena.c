@@ -10,6 +10,7 @@
 #include "api/limit_notice.h"
 #include "core/block.h"
 #include "modes/quarantine.h"
+#include "observe/profile.h"
 #include "os/checkers.h"
 #include "os/os.h"
 #include "os/thread_key.h"
@@ -116,7 +117,7 @@ static size_t arena_chunk_room(const struct arena_chunk *chunk) {
 static struct arena_chunk *arena_chunk_at(char *start, size_t size) {
     if (start == NULL)
         return NULL;
-    modes_note_allocation(start, size);
+    profile_note_allocation(start, size, 1);
     struct arena_chunk *chunk = (struct arena_chunk *)(start + size) - 1;
     *chunk = (struct arena_chunk){.start = start};
     checker_forbid(start, arena_chunk_room(chunk));
@@ -145,7 +146,7 @@ static void arena_chunks_free(struct arena_chunk *chunk) {
     while (chunk != NULL) {
         struct arena_chunk *older = chunk->older;
         checker_allow(chunk->start, arena_chunk_room(chunk));
-        modes_note_free(chunk->start);
+        profile_note_free(chunk->start);
         block_free(chunk->start);
         chunk = older;
     }

@@ -29,7 +29,6 @@ static bool start_tagging(void) {
 void modes_start(void) {
     size_t modes = checker_is_present() ? MODE_CHECKER | MODE_HARDEN : 0;
     modes |= option(OPTION_HARDEN) ? MODE_HARDEN : 0;
-    modes |= option(OPTION_PROFILE) ? MODE_PROFILE : 0;
     modes |= start_tagging() ? MODE_TAGGING : 0;
     if (modes & MODE_HARDEN)
         seal_choose_secrets();
@@ -38,15 +37,12 @@ void modes_start(void) {
 }
 
 void *modes_allocate(size_t size, size_t alignment, unsigned flags) {
-    void *const block = mode_is_on(MODE_TAGGING)  ? tagging_allocate(size, alignment, flags)
-                        : mode_is_on(MODE_HARDEN) ? harden_allocate(size, alignment, flags)
-                                                  : block_allocate(size, alignment, flags);
-    modes_note_allocation(block, size);
-    return block;
+    return mode_is_on(MODE_TAGGING)  ? tagging_allocate(size, alignment, flags)
+           : mode_is_on(MODE_HARDEN) ? harden_allocate(size, alignment, flags)
+                                     : block_allocate(size, alignment, flags);
 }
 
-static NOINLINE void free_in_any_mode(void *block, size_t claimed) {
-    modes_note_free(block);
+void modes_free(void *block, size_t claimed) {
     if (mode_is_on(MODE_TAGGING))
         tagging_free(block, claimed);
     else if (mode_is_on(MODE_HARDEN))
@@ -55,43 +51,16 @@ static NOINLINE void free_in_any_mode(void *block, size_t claimed) {
         block_free(block);
 }
 
-static NOINLINE void free_profiled(void *block) {
-    profile_note_free(block);
-    if (UNLIKELY(!cache_push(thread_cache(), block)))
-        block_free(block);
-}
-
-void modes_free(void *block, size_t claimed) {
-    const size_t modes = option(OPTION_INSTRUMENTED);
-    if (modes == MODE_HARDEN)
-        harden_free(block, claimed);
-    else if (modes == MODE_PROFILE)
-        free_profiled(block);
-    else
-        free_in_any_mode(block, claimed);
-}
-
 void *modes_reallocate(void *block, size_t size) {
-    modes_note_free(block);
-    void *const resized = mode_is_on(MODE_TAGGING)  ? tagging_reallocate(block, size)
-                          : mode_is_on(MODE_HARDEN) ? harden_reallocate(block, size)
-                                                    : block_reallocate(block, size);
-    if (resized != NULL)
-        modes_note_allocation(resized, size);
-    else
-        modes_note_allocation(block, modes_size_of(block));
-    return resized;
+    return mode_is_on(MODE_TAGGING)  ? tagging_reallocate(block, size)
+           : mode_is_on(MODE_HARDEN) ? harden_reallocate(block, size)
+                                     : block_reallocate(block, size);
 }
 
 bool modes_resize_in_place(void *block, size_t size) {
-    const bool resized = mode_is_on(MODE_TAGGING)  ? tagging_resize_in_place(block, size)
-                         : mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
-                                                   : block_resize_in_place(block, size);
-    if (resized) {
-        modes_note_free(block);
-        modes_note_allocation(block, size);
-    }
-    return resized;
+    return mode_is_on(MODE_TAGGING)  ? tagging_resize_in_place(block, size)
+           : mode_is_on(MODE_HARDEN) ? harden_resize_in_place(block, size)
+                                     : block_resize_in_place(block, size);
 }
 
 size_t modes_size_of(const void *block) {

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "observe/exit_report.h"
 #include "observe/profile_file.h"
+#include "observe/profile_records.h"
 #include "observe/profiling.h"
 #include "observe/statistics.h"
 #include "os/os.h"
@@ -81,7 +82,7 @@ OS_CONSTRUCTOR(begin_observing) {
 
 int shale_write_profile(const char *path) {
     heap_start();
-    if (!option(OPTION_PROFILE))
+    if (counter_get(&profile_records.state) == PROFILE_NEVER)
         return OS_EPERM;
     return path == NULL ? OS_EINVAL : profile_write(path);
 }

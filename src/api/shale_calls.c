@@ -109,12 +109,7 @@ void *shale_aligned_calloc(size_t alignment, size_t count, size_t size) {
         return fail_with(OS_EINVAL);
     if (alignment <= MIN_ALIGNMENT)
         return heap_allocate_zeroed(count, size);
-    heap_start();
-    const size_t total = saturating_product(count, size);
-    void *const block = modes_allocate(total, alignment, ALLOCATE_ZEROED);
-    if (block == NULL)
-        limit_note_failure(total);
-    return block != NULL ? block : fail_with(OS_ENOMEM);
+    return heap_allocate_any(saturating_product(count, size), alignment, ALLOCATE_ZEROED);
 }
 
 void *shale_aligned_realloc(void *block, size_t alignment, size_t size) {

@@ -5,6 +5,7 @@
 #include "api/settings.h"
 #include "core/thread.h"
 #include "modes/quarantine_large.h"
+#include "observe/profile.h"
 #include "os/neighbours.h"
 #include "os/report.h"
 
@@ -34,6 +35,8 @@ NOINLINE void heap_start_now(void) {
     settings_read_environment(first);
     meet_other_allocators(first);
     modes_start();
+    if (option(OPTION_PROFILE))
+        profile_from_start();
     atomic_store_explicit(&heap_started, true, memory_order_release);
 }
 

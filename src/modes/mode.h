@@ -7,15 +7,15 @@
 #include "os/tags.h"
 
 /* The bits of OPTION_INSTRUMENTED. MODE_CHECKER comes only with MODE_HARDEN. */
-enum mode { MODE_HARDEN = 1, MODE_TAGGING = 2, MODE_PROFILE = 4, MODE_CHECKER = 8 };
+enum mode { MODE_HARDEN = 1, MODE_TAGGING = 2, MODE_CHECKER = 4 };
 
 /* For a free that names no size. */
 #define ANY_SIZE SIZE_MAX
 
 /* Constant for a mode that is not built in, whose code then drops out. */
 static inline bool mode_is_on(enum mode mode) {
-    const size_t built_in = MODE_HARDEN | MODE_PROFILE | (TAGS_BUILT_IN ? MODE_TAGGING : 0) |
-                            (CHECKERS_BUILT_IN ? MODE_CHECKER : 0);
+    const size_t built_in =
+        MODE_HARDEN | (TAGS_BUILT_IN ? MODE_TAGGING : 0) | (CHECKERS_BUILT_IN ? MODE_CHECKER : 0);
     return (built_in & mode) != 0 && (option(OPTION_INSTRUMENTED) & mode) != 0;
 }
 

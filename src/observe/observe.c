@@ -22,6 +22,7 @@
 #include "observe/profile_format.c"
 #include "observe/profile_records.c"
 #include "observe/report.c"
+#include "observe/sampling.c"
 #include "observe/statistics.c"
 #include "observe/survey.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -1,6 +1,10 @@
 /* Takes samples, finds the site of each, and keeps a table of those that are live. */
 #include "observe/profile.h"
 
+#include "base/options.h"
+#include "core/slab.h"
+#include "core/tick.h"
+#include "core/watch.h"
 #include "observe/profile_file.h"
 #include "observe/profile_records.h"
 #include "observe/profiling.h"
@@ -26,7 +30,20 @@ struct profile_tables {
     } samples[SAMPLE_SLOTS];
 };
 
-INTERNAL_DEFINITION struct sampler profile_samplers[PROFILE_SAMPLERS];
+/* Threads beyond this many share samplers. An update lost between them shifts one sample.
+ * Windows has no profiles, and would charge for the table. */
+#ifdef _WIN32
+#define PROFILE_SAMPLERS 1
+#else
+#define PROFILE_SAMPLERS 1024
+#endif
+
+static struct sampler {
+    _Alignas(CACHE_LINE) counter before_choice; /* Bytes to pass before the next that is chosen. */
+    counter after_choice;                       /* From that byte to the end of its window. */
+    counter random;                             /* 0 before the first use. */
+} profile_samplers[PROFILE_SAMPLERS];
+
 INTERNAL_DEFINITION _Atomic(_Atomic uint8_t *) profile_filter;
 
 /* The furthest from its first slot that a sample has ever lain. */
@@ -81,7 +98,12 @@ static size_t sample_slot(const void *block, size_t probe) {
     return ((window + (window >> 16) * 40503) * SAMPLE_SLOTS_PER_WINDOW + probe) % SAMPLE_SLOTS;
 }
 
-static bool record_sample(const void *block, size_t blocks, size_t bytes) {
+/* 0 for a block whose free leaves the fast path anyway. */
+static size_t class_to_watch(const void *block) {
+    return option(OPTION_INSTRUMENTED) ? 0 : class_of_address(block);
+}
+
+static bool enter_sample(const void *block, size_t blocks, size_t bytes) {
     struct profile_tables *const tables = provide_profile_tables();
     struct site *const site = tables == NULL ? NULL : site_of_this_stack(tables);
     for (size_t probe = 0; site != NULL && probe < SAMPLE_REACH; probe++) {
@@ -104,6 +126,16 @@ static bool record_sample(const void *block, size_t blocks, size_t bytes) {
     return false;
 }
 
+static bool record_sample(const void *block, size_t blocks, size_t bytes) {
+    const size_t size_class = class_to_watch(block);
+    if (size_class != 0 && !watch_begin(block, size_class))
+        return true; /* Too rare to show in any figure. */
+    const bool entered = enter_sample(block, blocks, bytes);
+    if (!entered && size_class != 0)
+        watch_end(block, size_class);
+    return entered;
+}
+
 NOINLINE void profile_forget(const void *block) {
     struct profile_tables *const tables = provide_profile_tables();
     for (size_t probe = 0; block != NULL && probe <= counter_get(&furthest_probe); probe++) {
@@ -117,47 +149,69 @@ NOINLINE void profile_forget(const void *block) {
                                   memory_order_relaxed);
         profile_change_site(pool_at(&profile_records.sites, sample.site), 0 - (size_t)sample.blocks,
                             0 - sample.bytes);
+        const size_t size_class = class_to_watch(block);
+        if (size_class != 0)
+            watch_end(block, size_class);
         return;
     }
 }
 
-/* A number below `bound`, from the high bits of a linear congruential generator. */
 static size_t draw_below(struct sampler *sampler, size_t bound) {
-    const uint64_t state = counter_get(&sampler->random) * UINT64_C(6364136223846793005) +
-                           UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t state = counter_get(&sampler->random);
+    const uint64_t random = random_bits(&state);
     counter_set(&sampler->random, state);
-    return (state >> 32) * bound >> 32;
+    return random * bound >> 32;
 }
 
-/* Picks a byte in the next window, and returns how far it is from the last. */
-static size_t pick_next_byte(struct sampler *sampler) {
+/* Chooses a byte in the next window, and returns how far it is from the last. */
+static size_t choose_next_byte(struct sampler *sampler) {
     const size_t offset = draw_below(sampler, PROFILE_WINDOW);
-    const size_t distance = counter_get(&sampler->after_pick) + offset;
-    counter_set(&sampler->after_pick, PROFILE_WINDOW - offset);
+    const size_t distance = counter_get(&sampler->after_choice) + offset;
+    counter_set(&sampler->after_choice, PROFILE_WINDOW - offset);
     return distance;
 }
 
-static size_t count_picks(struct sampler *sampler, size_t size) {
-    size_t before_pick = counter_get(&sampler->before_pick);
+static size_t count_choices(struct sampler *sampler, size_t size) {
+    size_t before_choice = counter_get(&sampler->before_choice);
     if (counter_get(&sampler->random) == 0) {
         counter_set(&sampler->random, (uintptr_t)sampler ^ os_microseconds() << 20);
-        before_pick = pick_next_byte(sampler);
+        before_choice = choose_next_byte(sampler);
     }
-    size_t picks = 0;
-    for (; before_pick < size; picks++)
-        before_pick += pick_next_byte(sampler);
-    counter_set(&sampler->before_pick, before_pick - size);
-    return picks;
+    size_t choices = 0;
+    for (; before_choice < size; choices++)
+        before_choice += choose_next_byte(sampler);
+    counter_set(&sampler->before_choice, before_choice - size);
+    return choices;
 }
 
-NOINLINE void profile_sample(struct sampler *sampler, const void *block, size_t size) {
+NOINLINE void profile_sample(const void *block, size_t size, size_t odds) {
+    struct sampler *const sampler =
+        &profile_samplers[thread_cache()->link.index % PROFILE_SAMPLERS];
+    const size_t seen = size > PROFILE_SHORT_MAX ? size : size * odds;
     const bool whole = size >= PROFILE_WINDOW || pool_count(&profile_records.sites) == 0;
-    const size_t bytes = whole ? size : count_picks(sampler, size) * PROFILE_WINDOW;
-    if (size == 0 || bytes == 0 || !os_has_profiles())
+    const size_t bytes = whole ? size : count_choices(sampler, seen) * PROFILE_WINDOW;
+    if (size == 0 || bytes == 0)
         return;
     /* Rounding at random keeps the count of blocks unbiased too. */
     const size_t blocks = whole ? 1 : (bytes + draw_below(sampler, size)) / size;
     if (!record_sample(block, blocks, bytes))
         counter_add(&profile_records.lost, 1);
     profile_keep_peak();
+}
+
+int profile_switch(bool on) {
+    if (!os_has_profiles())
+        return OS_EPERM;
+    if (on == sampling_has(SAMPLING_PROFILE))
+        return 0;
+    if (on && provide_profile_tables() == NULL)
+        return OS_ENOMEM;
+    counter_set(&profile_records.state, on ? PROFILE_SWITCHED_ON : PROFILE_SWITCHED_OFF);
+    sampling_switch(SAMPLING_PROFILE, on);
+    return 0;
+}
+
+void profile_from_start(void) {
+    if (os_has_profiles() && counter_replace(&profile_records.state, PROFILE_NEVER, PROFILE_WHOLE))
+        sampling_switch(SAMPLING_PROFILE, true);
 }

@@ -58,6 +58,8 @@ void profile_format_sites(struct writer *writer, struct reader *reader,
                                  sum_of_tallies(total.ever, tallies.ever)};
     }
     write_profile_header(writer, total);
+    if (READ_FIELD(reader, records->state) >= PROFILE_SWITCHED_ON)
+        write_text(writer, "# This covers only what was allocated while profiling was on.\n");
     for (uint64_t index = 1; index <= count && !reader->failed; index++) {
         const struct site *const site = reader_record(reader, &records->sites, index, sizeof *site);
         const size_t depth = smaller(READ_FIELD(reader, site->depth), SITE_DEPTH);

@@ -28,18 +28,22 @@ struct site {
     uintptr_t frames[SITE_DEPTH];
 };
 
+/* Once it has been switched either way, a profile lacks what was allocated while it was off. */
+enum profile_state { PROFILE_NEVER, PROFILE_WHOLE, PROFILE_SWITCHED_ON, PROFILE_SWITCHED_OFF };
+
 struct profile_records {
     struct pool sites;
     _Alignas(CACHE_LINE) counter live; /* Bytes, as estimated from the samples. */
     counter peak;
     counter peak_number;
     counter lost; /* Samples that there was no memory or no room for. */
+    counter state;
 };
 
 INTERNAL struct profile_records profile_records;
 
 /* As SURVEY_LAYOUT. */
-#define PROFILE_LAYOUT (sizeof(struct site) << 32 ^ sizeof(struct profile_records) << 10 ^ 1)
+#define PROFILE_LAYOUT (sizeof(struct site) << 32 ^ sizeof(struct profile_records) << 10 ^ 2)
 
 /* Adds to a site's live figures. The changes are in two's complement. */
 INTERNAL void profile_change_site(struct site *site, size_t blocks, size_t bytes);
