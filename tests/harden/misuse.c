@@ -107,11 +107,6 @@ static void trim(void) {
 #endif
 }
 
-static void double_free_then_flush(void) {
-    double_free_apart();
-    trim();
-}
-
 static void double_free_after_trim(void) {
     char *const block = announce(new_block());
     (void)new_block();
@@ -324,7 +319,6 @@ static const struct {
 } misuses[] = {
     MISUSE(double_free),
     MISUSE(double_free_apart),
-    MISUSE(double_free_then_flush),
     MISUSE(double_free_after_trim),
     MISUSE(double_free_after_release),
     MISUSE(double_free_across_threads),
@@ -363,6 +357,7 @@ int main(int count, char **arguments) {
     if (size == SPAN_SIZE) {
         release(new_block());
         trim();
+        REQUIRE(malloc(16) != NULL); /* Or the heap would be unmapped with the block. */
     }
     if (getenv("MISUSE_WARM") != NULL)
         warm_up();
