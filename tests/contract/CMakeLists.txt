@@ -6,6 +6,8 @@ foreach(source portable_calls.c portable_threads.c glibc_calls.c pages.c limits.
 endforeach()
 target_compile_options(contract_replaced_operators PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-sized-deallocation>)
 
+add_test_program(bad_frees.c ${SHALE_MODES})
+
 add_test_program(prefixed.c linked linked_hardened)
 target_link_libraries(contract_prefixed PRIVATE shale::shale)
 

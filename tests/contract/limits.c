@@ -206,6 +206,20 @@ TEST(only_the_listed_system_calls_follow_start_up) {
     assert_success(run_scene((struct launch){.scene = "sandboxed"}));
 }
 
+/* The clock that glibc gives by default reads the counter. */
+static void work_without_the_counter(const void *unused) {
+    (void)unused;
+    if (prctl(PR_SET_TSC, PR_TSC_SIGSEGV) != 0)
+        skip_because("this processor's counter cannot be taken away");
+    churn(1, 100000, 4 * KIB);
+    churn(2, 200, 8 * MIB);
+    malloc_trim(0);
+}
+
+TEST(a_sandbox_may_take_away_the_time_stamp_counter) {
+    assert_success(run_forked(work_without_the_counter, NULL));
+}
+
 /* In namespaces of the child's own, so nothing outside it changes. */
 static void hide_proc_and_sys(void) {
     if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
@@ -237,6 +251,7 @@ int main(int argc, char **argv) {
         shale_only_test(memory_freed_in_one_size_serves_any_other),
         cmocka_unit_test(any_system_call_may_fail),
         shale_only_test(only_the_listed_system_calls_follow_start_up),
+        cmocka_unit_test(a_sandbox_may_take_away_the_time_stamp_counter),
         cmocka_unit_test(proc_and_sys_may_be_missing),
     };
     return RUN_ON_ALLOCATOR(tests, argc, argv);

@@ -30,7 +30,8 @@ TEST(a_very_large_calloc_stays_barely_resident_when_repeated) {
     }
 }
 
-/* glibc fails this where the kernel's huge-page mode is `always`. */
+/* From 4 MiB, only 512 KiB at each end is sure to be on small pages. glibc fails this where the
+ * kernel's huge-page mode is `always`. */
 TEST(barely_touched_blocks_stay_barely_resident) {
     for (size_t i = 0; i < 8192; i++) /* A heap dense enough for huge pages. */
         blocks[i] = stamped_new(4000);
@@ -40,7 +41,7 @@ TEST(barely_touched_blocks_stay_barely_resident) {
         for (size_t i = 0; i < count; i++) {
             char *block = malloc(size);
             assert_non_null(block);
-            block[0] = block[size / 2] = 1;
+            block[0] = block[size < 4 * MIB ? size / 2 : 500 * KIB] = block[size - 1] = 1;
         }
         assert_in_range(resident_bytes(), 0, before + 5 * MIB + count * 3 * page_size());
     }
