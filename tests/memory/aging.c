@@ -56,17 +56,18 @@ static size_t percent_held(size_t before, size_t live) {
     return growth(before, held()) * 100 / live;
 }
 
-enum { PEAK = 256 * MIB, MOST_TURNS = 20, TURN_MILLISECONDS = 500 };
+enum { PEAK = 256 * MIB, TURNS = 10, TURN_MILLISECONDS = 500 };
 
 static void assert_heap_follows_a_fall_to_a_tenth(size_t least, size_t most) {
     struct records records = plan_records(PEAK, least, most, 1);
     const size_t before = held();
     fill_records(&records);
     shrink_records(&records, 10);
-    for (int turn = 0; turn < MOST_TURNS && percent_held(before, PEAK / 10) > 140; turn++) {
+    for (int turn = 0; turn < TURNS; turn++) {
         sleep_milliseconds(TURN_MILLISECONDS);
         turn_records_over(&records);
     }
+    printf("%zu%%\n", percent_held(before, PEAK / 10));
     assert_in_range(percent_held(before, PEAK / 10), 95, 140);
 }
 
@@ -80,17 +81,17 @@ TEST(larger_records_close_ranks_after_a_peak) {
 
 enum { THREADS = 4 };
 static pthread_barrier_t turn_taken;
-static bool finished; /* Changes only while every thread waits. */
 
 static void keep_records(void *records) {
     fill_records(records);
     pthread_barrier_wait(&turn_taken);
     shrink_records(records, 5);
-    do {
+    for (int turn = 0; turn < TURNS; turn++) {
+        sleep_milliseconds(TURN_MILLISECONDS);
         turn_records_over(records);
         pthread_barrier_wait(&turn_taken);
-        pthread_barrier_wait(&turn_taken);
-    } while (!finished);
+    }
+    pthread_barrier_wait(&turn_taken);
 }
 
 TEST(the_records_of_several_threads_close_ranks) {
@@ -101,15 +102,11 @@ TEST(the_records_of_several_threads_close_ranks) {
     pthread_barrier_init(&turn_taken, NULL, THREADS + 1);
     for (size_t i = 0; i < THREADS; i++)
         thread_start(&records[i].thread, keep_records, &records[i]);
+    for (int turn = 0; turn <= TURNS; turn++)
+        pthread_barrier_wait(&turn_taken);
+    const size_t percent = percent_held(before, PEAK / 5);
+    printf("%zu%%\n", percent);
     pthread_barrier_wait(&turn_taken);
-    size_t percent = 0;
-    for (int turn = 1; !finished; turn++) {
-        pthread_barrier_wait(&turn_taken);
-        sleep_milliseconds(TURN_MILLISECONDS);
-        percent = percent_held(before, PEAK / 5);
-        finished = percent <= 135 || turn == MOST_TURNS;
-        pthread_barrier_wait(&turn_taken);
-    }
     for (size_t i = 0; i < THREADS; i++)
         thread_join(&records[i].thread);
     assert_in_range(percent, 95, 135);

@@ -29,17 +29,8 @@ static void add_sleepers(size_t count, size_t together, void (*work)(void)) {
     }
 }
 
-/* The budget for caches grows with the processors that a process starts with. */
-static void use_one_processor(void) {
-    cpu_set_t processors;
-    CPU_ZERO(&processors);
-    CPU_SET(sched_getcpu(), &processors);
-    REQUIRE(sched_setaffinity(0, sizeof processors, &processors) == 0);
-}
-
-static size_t measure_on_one_processor(const char *scene) {
-    const size_t figure =
-        assert_success(run_scene((struct launch){.scene = scene, .prepare = use_one_processor}));
+static size_t measure_afresh(const char *scene) {
+    const size_t figure = measure(scene, NULL);
     printf("%s: %zu\n", scene, figure);
     return figure;
 }
@@ -66,7 +57,8 @@ static void use_middling_blocks(void) {
     }
 }
 
-enum { SLEEPERS = 48, BUDGET = 8 * MIB, THREAD_ALLOWANCE = 128 * KIB };
+/* A thread has a little cache to itself, and borrows the rest from the budget of the process. */
+enum { SLEEPERS = 48, BUDGET = 8 * MIB, OWN_CACHE = 32 * KIB, THREAD_OVERHEAD = 32 * KIB };
 
 static void print_held_by_users_of_middling_blocks(void) {
     prove_allocator();
@@ -77,8 +69,8 @@ static void print_held_by_users_of_middling_blocks(void) {
 }
 
 TEST(sleepers_that_used_middling_blocks_stay_lean) {
-    assert_in_range(measure_on_one_processor("print_held_by_users_of_middling_blocks"), 0,
-                    BUDGET + SLEEPERS * THREAD_ALLOWANCE);
+    assert_in_range(measure_afresh("print_held_by_users_of_middling_blocks"), 0,
+                    BUDGET + SLEEPERS * (OWN_CACHE + THREAD_OVERHEAD));
 }
 
 /* Batches of several sizes, without a pause: work that deserves the deepest bins. */
@@ -101,24 +93,57 @@ static void print_cached_by_hard_workers(void) {
 }
 
 TEST(all_caches_together_keep_to_the_budget) {
-    assert_in_range(measure_on_one_processor("print_cached_by_hard_workers"), MIB,
-                    BUDGET + SLEEPERS * THREAD_ALLOWANCE);
+    assert_in_range(measure_afresh("print_cached_by_hard_workers"), MIB,
+                    BUDGET + SLEEPERS * OWN_CACHE);
 }
 
-enum { DEEP_CACHE = 512 * KIB };
+/* Replaces blocks of 1 to 128 KiB at random. Only the last of them are written to. */
+static void work_in_every_size(void) {
+    static _Atomic uint64_t seeds;
+    uint64_t seed = seeds++;
+    void *blocks[500] = {NULL};
+    for (int left = 200000; left > 0; left--) {
+        void **const slot = &blocks[next_random(&seed) % COUNT_OF(blocks)];
+        const size_t size = 64 * random_size(&seed, 2 * KIB);
+        free(*slot);
+        *slot = touch_pages(malloc(size), left <= 2000 ? size : 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(blocks); i++)
+        free(blocks[i]);
+}
 
-/* Prints how much this thread caches, once that is a deep cache or several seconds have passed. */
+/* A sleeper's block also pins the pages that it lies on in part. */
+TEST(sleepers_that_worked_in_every_size_keep_to_the_budget) {
+    const size_t before = held();
+    add_sleepers(SLEEPERS / 4, 1, work_in_every_size);
+    const shale_statistics statistics = statistics_now();
+    assert_in_range(statistics.cached_bytes, MIB,
+                    BUDGET + statistics.peak_bytes / 32 + SLEEPERS / 4 * OWN_CACHE);
+    malloc_trim(0);
+    assert_in_range(growth(before, held()), 0, BUDGET + BUDGET / 2);
+}
+
+TEST(a_bin_holds_at_most_128_kib_or_126_blocks) {
+    for (int spell = 0; spell < 8; spell++)
+        work_hard();
+    work_in_every_size();
+    const shale_statistics statistics = statistics_now();
+    for (size_t i = 0; i < statistics.class_count; i++) {
+        const shale_class_statistics *const row = &statistics.classes[i];
+        assert_in_range(row->cached_blocks, 0, 126);
+        assert_in_range(row->cached_blocks * row->block_size, 0, 128 * KIB);
+    }
+}
+
+/* The five bins of work_hard hold 364 KiB when full, and a miss empties at most half of one. */
+enum { FULL_CACHE = 364 * KIB, DEEP_CACHE = FULL_CACHE / 2 };
+
 static void work_for_a_deep_cache(void *unused) {
     (void)unused;
     const size_t others = statistics_now().cached_bytes;
-    size_t cached = 0;
-    for (int attempt = 0; attempt < 25 && cached < DEEP_CACHE; attempt++) {
-        sleep_milliseconds(attempt == 0 ? 0 : 200);
-        for (int spell = 0; spell < 8; spell++)
-            work_hard();
-        cached = growth(others, statistics_now().cached_bytes);
-    }
-    printf("%zu", cached);
+    for (int spell = 0; spell < 8; spell++)
+        work_hard();
+    printf("%zu", growth(others, statistics_now().cached_bytes));
 }
 
 static void print_cache_of_a_lone_worker(void) {
@@ -126,18 +151,19 @@ static void print_cache_of_a_lone_worker(void) {
     thread_run(work_for_a_deep_cache, NULL);
 }
 
+/* Each of these could use most of the budget, but may take only half of what is left. */
 static void print_cache_beside_sleepers(void) {
-    add_sleepers(16, 1, work_hard);
+    add_sleepers(3, 1, work_in_every_size);
     print_cache_of_a_lone_worker();
 }
 
 TEST(sleepers_do_not_keep_a_later_worker_from_its_cache) {
-    assert_in_range(measure_on_one_processor("print_cache_of_a_lone_worker"), DEEP_CACHE, BUDGET);
-    assert_in_range(measure_on_one_processor("print_cache_beside_sleepers"), DEEP_CACHE, BUDGET);
+    assert_in_range(measure_afresh("print_cache_of_a_lone_worker"), DEEP_CACHE, 2 * FULL_CACHE);
+    assert_in_range(measure_afresh("print_cache_beside_sleepers"), DEEP_CACHE, 2 * FULL_CACHE);
 }
 
 static void print_cache_in_a_child(void) {
-    add_sleepers(16, 1, work_hard);
+    add_sleepers(SLEEPERS, 1, work_hard); /* They leave nothing of the budget. */
     const pid_t child = fork_plainly();
     if (child == 0)
         print_cache_of_a_lone_worker();
@@ -146,7 +172,7 @@ static void print_cache_in_a_child(void) {
 }
 
 TEST(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache) {
-    assert_in_range(measure_on_one_processor("print_cache_in_a_child"), DEEP_CACHE, BUDGET);
+    assert_in_range(measure_afresh("print_cache_in_a_child"), DEEP_CACHE, 2 * FULL_CACHE);
 }
 
 static uintptr_t first_blocks[4];
@@ -167,7 +193,7 @@ static void print_pairs_that_share_a_line(void) {
 }
 
 TEST(the_first_blocks_of_new_threads_share_no_cache_line) {
-    assert_int_equal(measure_on_one_processor("print_pairs_that_share_a_line"), 0);
+    assert_int_equal(measure_afresh("print_pairs_that_share_a_line"), 0);
 }
 
 int main(int argc, char **argv) {
@@ -181,10 +207,12 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sleepers_that_freed_everything_leave_the_limit_to_others),
         cmocka_unit_test(sleepers_that_used_middling_blocks_stay_lean),
-        cmocka_unit_test(the_first_blocks_of_new_threads_share_no_cache_line),
         cmocka_unit_test(all_caches_together_keep_to_the_budget),
+        cmocka_unit_test(sleepers_that_worked_in_every_size_keep_to_the_budget),
+        cmocka_unit_test(a_bin_holds_at_most_128_kib_or_126_blocks),
         cmocka_unit_test(sleepers_do_not_keep_a_later_worker_from_its_cache),
         cmocka_unit_test(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache),
+        cmocka_unit_test(the_first_blocks_of_new_threads_share_no_cache_line),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

@@ -75,11 +75,69 @@ TEST(a_child_does_not_wait_for_a_lost_threads_purge) {
     assert_int_equal(child_status, 0);
 }
 
+static int lifeline[2];
+
+/* The child shares the heap until end_child. */
+static pid_t start_child(void) {
+    REQUIRE(pipe(lifeline) == 0);
+    const pid_t child = fork_plainly();
+    if (child == 0)
+        _exit(read(lifeline[0], &(char){0}, 1) != 1);
+    return child;
+}
+
+static void end_child(pid_t child) {
+    REQUIRE(write(lifeline[1], "", 1) == 1 && wait_for(child) == 0);
+}
+
+/* The parent writes to every fourth page meanwhile. That leaves it with copies of those, and with
+ * the whole of each huge page that they came from. */
+static size_t gained_by_a_snapshot_of(size_t block_size) {
+    configure_or_stop("SHALE_HUGE_PAGES", "always");
+    void *const heap = fill_heap(64 * MIB, block_size);
+    const size_t before = held();
+    const pid_t child = start_child();
+    for (char *block = heap; block != NULL; block = *(char **)block) {
+        for (size_t offset = sizeof block; offset < block_size; offset += page_size()) {
+            if ((uintptr_t)(block + offset) / page_size() % 4 == 0)
+                block[offset]++;
+        }
+    }
+    end_child(child);
+    stay_lightly_busy(3);
+    return growth(before, held());
+}
+
+TEST(no_huge_page_stays_half_shared_after_a_snapshot) {
+    require_huge_pages();
+    ASSERT_EACH_WITHIN(gained_by_a_snapshot_of, 0, 4 * MIB, 200, 16 * MIB);
+}
+
+static size_t held_after_thinning_beside_a_child(size_t block_size) {
+    configure_or_stop("SHALE_HUGE_PAGES", "always");
+    const size_t before = held();
+    void *const heap = fill_heap(64 * MIB, block_size);
+    const pid_t child = start_child();
+    thin_heap(heap, 512 * KIB / block_size);
+    malloc_trim(0);
+    end_child(child);
+    malloc_trim(0);
+    return growth(before, held());
+}
+
+/* The kernel splits no huge page while the child shares it. */
+TEST(a_trim_frees_what_was_purged_while_a_child_lived) {
+    require_huge_pages();
+    ASSERT_EACH_WITHIN(held_after_thinning_beside_a_child, 0, 6 * MIB, 200, 4000);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_child_copies_only_what_it_writes),
         cmocka_unit_test(a_child_of_a_trimmed_heap_copies_only_what_it_writes),
         cmocka_unit_test(a_child_does_not_wait_for_a_lost_threads_purge),
+        cmocka_unit_test(no_huge_page_stays_half_shared_after_a_snapshot),
+        cmocka_unit_test(a_trim_frees_what_was_purged_while_a_child_lived),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

@@ -8,6 +8,7 @@
 #include "held_memory.h"
 
 #include <shale.h>
+#include <sys/prctl.h>
 
 /* Touched blocks, chained through their first word so that no table adds to what is held. */
 static inline void *fill_heap(size_t bytes, size_t block_size) {
@@ -43,14 +44,45 @@ static inline void free_heap(void *chain) {
     }
 }
 
-/* Works in quick rounds until a heap that holds little else has earned the right to keep their
+/* Credit doubles with each round of a loop, so that eight earn 127 MiB. */
+enum { EARNING_ROUNDS = 12 };
+
+/* Works in quick rounds, by which a heap that holds little else earns the right to keep their
  * memory. */
-static inline void cycle_until_kept(size_t bytes) {
-    int rounds = 0;
-    do {
-        REQUIRE(++rounds <= 100);
+static inline void earn_credit(size_t bytes) {
+    for (int round = 0; round < EARNING_ROUNDS; round++)
         free_heap(fill_heap(bytes, 4000));
-    } while (rounds < 8 || held() < bytes / 4 * 3);
+    REQUIRE(held() >= bytes / 4 * 3);
+}
+
+/* A few small blocks in each hundredth of a second, which lets housekeeping see time pass. */
+static inline void stay_lightly_busy(int seconds) {
+    for (int tick = 0; tick < 100 * seconds; tick++) {
+        free_heap(fill_heap(KIB, 100));
+        sleep_milliseconds(10);
+    }
+}
+
+/* From now on, a page fault stands for one small page. */
+static inline void forgo_huge_pages(void) {
+    REQUIRE(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+}
+
+static inline void require_huge_pages(void) {
+    char *probe = mmap(NULL, 16 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(probe != MAP_FAILED);
+    madvise(probe, 16 * MIB, MADV_HUGEPAGE);
+    memset(probe, 1, 16 * MIB);
+    if (page_size() != 4 * KIB || huge_page_bytes() < 14 * MIB)
+        skip_because("this machine has no 2 MiB transparent huge pages to give");
+    munmap(probe, 16 * MIB);
+}
+
+/* Whether the kernel gives huge pages to memory that has no advice. */
+static inline bool huge_pages_are_the_default(void) {
+    char modes[64];
+    read_text(open("/sys/kernel/mm/transparent_hugepage/enabled", O_RDONLY), modes, sizeof modes);
+    return strstr(modes, "[always]") != NULL;
 }
 
 /* Runs a scene with one setting, which must be accepted in silence, and returns what it printed. */
@@ -77,10 +109,34 @@ static inline size_t measure_forked(size_t (*figure)(size_t), size_t argument) {
     return result;
 }
 
+/* Bounds each figure of a list of arguments, and prints them all before it fails. */
+static inline void assert_each_within(size_t (*figure)(size_t), const size_t *arguments,
+                                      size_t count, size_t least, size_t most) {
+    size_t outside = 0;
+    for (size_t i = 0; i < count; i++) {
+        const size_t result = measure_forked(figure, arguments[i]);
+        outside += result < least || result > most;
+    }
+    printf("Wanted: %zu to %zu\n", least, most);
+    assert_int_equal(outside, 0);
+}
+
+#define ASSERT_EACH_WITHIN(figure, least, most, ...)                                               \
+    assert_each_within(figure, (const size_t[]){__VA_ARGS__},                                      \
+                       COUNT_OF(((const size_t[]){__VA_ARGS__})), least, most)
+
 static inline void *touched(size_t size) {
     void *block = malloc(size);
     REQUIRE(block != NULL);
     return memset(block, 1, size);
+}
+
+/* Faults in every page of a block, with less work than filling it. */
+static inline void *touch_pages(void *block, size_t size) {
+    REQUIRE(block != NULL);
+    for (size_t offset = 0; offset < size; offset += 4 * KIB)
+        ((volatile char *)block)[offset] = 1;
+    return block;
 }
 
 /* Frees all but every `stride`th block of a heap, and returns the heap of those. */

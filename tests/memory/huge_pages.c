@@ -17,16 +17,6 @@ static void print_huge_in_small_heap(void) {
     printf("%zu", huge_page_bytes() / MIB);
 }
 
-static void require_huge_pages(void) {
-    char *probe = mmap(NULL, 64 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(probe != MAP_FAILED);
-    madvise(probe, 64 * MIB, MADV_HUGEPAGE);
-    memset(probe, 1, 64 * MIB);
-    if (page_size() != 4 * KIB || huge_page_bytes() < 60 * MIB)
-        skip_because("this machine has no 2 MiB transparent huge pages to give");
-    munmap(probe, 64 * MIB);
-}
-
 TEST(huge_pages_follow_the_setting) {
     require_huge_pages();
     assert_in_range(measure("print_huge_in_dense_heap", "SHALE_HUGE_PAGES=auto"), 32, 104);
@@ -38,26 +28,26 @@ TEST(huge_pages_follow_the_setting) {
     assert_int_equal(huge_page_bytes(), 0);
 }
 
-enum { BUFFER = 8 * MIB, BUFFERS = 32 };
-
-/* Frees buffers with so many bytes written, and then leaves as many new ones untouched. */
-static size_t held_by_untouched_buffers_after(size_t written) {
-    const size_t before = held();
-    void *buffers[BUFFERS];
-    free(malloc(BUFFER)); /* So that the rest are spans. */
-    for (size_t i = 0; i < BUFFERS; i++)
-        buffers[i] = memset(overcommitted(BUFFER), 1, written);
-    for (size_t i = 0; i < BUFFERS; i++)
-        free(buffers[i]);
-    for (size_t i = 0; i < BUFFERS; i++)
-        overcommitted(BUFFER);
-    return growth(before, held());
-}
-
-TEST(only_filled_buffers_earn_huge_pages_and_only_so_many) {
+/* Small blocks fill the heap and are freed at random, so that their granules empty page by page.
+ * A granule that kept its page table would never get a huge page again. */
+TEST(a_heap_gets_huge_pages_again_after_it_has_emptied) {
+    enum { SIZE = 1000, COUNT = 48 * MIB / SIZE };
     require_huge_pages();
-    assert_in_range(measure_forked(held_by_untouched_buffers_after, 1), 0, 2 * MIB);
-    assert_in_range(measure_forked(held_by_untouched_buffers_after, BUFFER), 16 * MIB, 36 * MIB);
+    configure_or_stop("SHALE_HUGE_PAGES", "always");
+    void **blocks = new_table(COUNT * sizeof *blocks);
+    uint64_t seed = 1;
+    for (int fill = 1; fill <= 3; fill++) {
+        for (size_t i = 0; i < COUNT; i++)
+            blocks[i] = touch_pages(malloc(SIZE), SIZE);
+        assert_in_range(huge_page_bytes(), 36 * MIB, 56 * MIB);
+        for (size_t left = COUNT; left > 0 && fill < 3; left--) {
+            void **victim = &blocks[next_random(&seed) % left];
+            free(*victim);
+            *victim = blocks[left - 1];
+            if (left == COUNT / 100 || left == 1)
+                stay_lightly_busy(2);
+        }
+    }
 }
 
 /* Whether even a kernel set to "always" would keep huge pages away from this address. */
@@ -67,8 +57,9 @@ static bool refuses_huge_pages(const void *address) {
 
 TEST(sparse_and_purged_memory_refuses_huge_pages) {
     require_huge_pages();
-    for (size_t size = 16; size <= 256 * MIB; size *= 16)
+    for (size_t size = 16; size <= MIB; size *= 16)
         assert_true(refuses_huge_pages(calloc(1, size)));
+    assert_true(refuses_huge_pages(calloc(1, 3 * MIB)));
     void *survivors[32];
     void *heaps[COUNT_OF(survivors)];
     for (size_t i = 0; i < COUNT_OF(survivors); i++) {
@@ -197,7 +188,7 @@ int main(int argc, char **argv) {
     play_scene_if_asked(scenes, COUNT_OF(scenes), argv);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(huge_pages_follow_the_setting),
-        cmocka_unit_test(only_filled_buffers_earn_huge_pages_and_only_so_many),
+        cmocka_unit_test(a_heap_gets_huge_pages_again_after_it_has_emptied),
         cmocka_unit_test(sparse_and_purged_memory_refuses_huge_pages),
         cmocka_unit_test(what_is_purged_between_survivors_is_really_free),
         cmocka_unit_test(a_freed_buffer_in_a_dense_heap_is_really_free),

@@ -36,6 +36,8 @@ static inline size_t instructions_in(void (*prepare)(size_t), size_t argument, v
     } else {
         REQUIRE(status == 0);
     }
+    printf("With %zu: %zu instructions\n", argument, count);
+    fflush(stdout);
     return count;
 }
 

@@ -67,10 +67,31 @@ TEST(threads_that_grow_the_heap_together_make_few_mappings) {
     assert_in_range(growth(before, mapping_count()), 0, 32);
 }
 
+/* Every other block is freed, so that no two of the rest are neighbours. */
+static size_t mappings_for_blocks_of(size_t size) {
+    enum { COUNT = 8000 };
+    void **blocks = new_table(COUNT * sizeof *blocks);
+    const size_t before = mapping_count();
+    for (size_t i = 0; i < COUNT; i++)
+        blocks[i] = overcommitted(size);
+    const size_t when_full = mapping_count();
+    for (size_t i = 0; i < COUNT; i += 2)
+        free(blocks[i]);
+    malloc_trim(0);
+    return growth(before, when_full > mapping_count() ? when_full : mapping_count());
+}
+
+/* 512 blocks may have a mapping each, and the heap may have 256 holes, each of which takes two. */
+TEST(thousands_of_large_blocks_share_their_mappings) {
+    ASSERT_EACH_WITHIN(mappings_for_blocks_of, 0, 512 + 2 * 256 + 64, 200 * KIB, 2 * MIB, 5 * MIB,
+                       30 * MIB);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holes_do_not_become_mappings),
         cmocka_unit_test(threads_that_grow_the_heap_together_make_few_mappings),
+        cmocka_unit_test(thousands_of_large_blocks_share_their_mappings),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

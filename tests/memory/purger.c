@@ -10,7 +10,7 @@ static void await_held_below(size_t bytes) {
 /* Cycling raises the retention bound, so that free alone would keep this memory. */
 static void print_held_after_cycling(void) {
     prove_allocator();
-    cycle_until_kept(48 * MIB);
+    earn_credit(48 * MIB);
     printf("%zu", held() / MIB);
 }
 
@@ -33,7 +33,7 @@ static void await_one_thread(void) {
 }
 
 static void earn_a_purger(void) {
-    cycle_until_kept(48 * MIB);
+    earn_credit(48 * MIB);
     REQUIRE(thread_count() == 2);
 }
 
@@ -57,7 +57,7 @@ static void switch_the_purger(void) {
     earn_a_purger();
     REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "off") == 0);
     await_one_thread();
-    cycle_until_kept(48 * MIB);
+    earn_credit(48 * MIB);
     REQUIRE(thread_count() == 1);
     for (int i = 0; i < 3; i++)
         REQUIRE(shale_configure("SHALE_BACKGROUND_PURGE", "on") == 0 && thread_count() == 2);

@@ -2,7 +2,7 @@
 #include "heap.h"
 #include "memory_calls.h"
 
-#include <sys/prctl.h>
+#include <sched.h>
 
 static void print_retained(void) {
     prove_allocator();
@@ -27,19 +27,16 @@ TEST(lowering_the_bound_through_the_api_takes_effect) {
     assert_in_range(held(), 0, 4 * MIB);
 }
 
-/* About five earn the memory, and a loaded machine may spoil some. */
-enum { WARM_UP_ROUNDS = 15 };
-
 /* As a percentage of the pages touched. */
 static void print_refaults(void) {
-    REQUIRE(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+    forgo_huge_pages();
     const size_t sizes[] = {4000, 200 * KIB, 12 * MIB};
     size_t faults = 0;
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        for (int round = 0; round < WARM_UP_ROUNDS + 5; round++) {
+        for (int round = 0; round < EARNING_ROUNDS + 5; round++) {
             const size_t before = page_faults();
             free_heap(fill_heap(24 * MIB, sizes[i]));
-            faults += round < WARM_UP_ROUNDS ? 0 : page_faults() - before;
+            faults += round < EARNING_ROUNDS ? 0 : page_faults() - before;
         }
     }
     printf("%zu", faults * 100 / (15 * (24 * MIB / page_size())));
@@ -77,14 +74,14 @@ TEST(a_few_bursts_earn_nothing) {
         assert_in_range(measure_forked(kept_after_three_bursts, sizes[i]), 0, 6 * MIB);
 }
 
-/* Faulting these in again takes a hundredth or two of the time. */
-TEST(bursts_with_pauses_between_them_earn_nothing) {
+/* Memory that is needed again only after a second earns no credit. */
+TEST(bursts_with_long_pauses_between_them_earn_nothing) {
     const size_t before = held();
-    for (int burst = 0; burst < 8; burst++) {
-        sleep_milliseconds(500);
+    for (int burst = 0; burst < 5; burst++) {
+        sleep_milliseconds(burst == 0 ? 0 : 1100);
         free_heap(fill_heap(12 * MIB, 4000));
     }
-    assert_in_range(held(), 0, before + 6 * MIB);
+    assert_in_range(held(), 0, before + 4 * MIB);
 }
 
 struct traffic {
@@ -92,10 +89,10 @@ struct traffic {
     size_t goal;
 };
 
-/* Ten pairs of calls a second, until no more than the goal is held, or for 15 seconds. */
+/* Ten pairs of calls a second, for eight seconds. */
 static void serve_lightly(void *argument) {
     const struct traffic *traffic = argument;
-    for (int call = 0; call < 150 && held() > traffic->goal; call++) {
+    for (int call = 0; call < 80; call++) {
         free(touched(traffic->block_size));
         sleep_milliseconds(100);
     }
@@ -104,7 +101,7 @@ static void serve_lightly(void *argument) {
 static void assert_decay_under_traffic_of(size_t block_size) {
     struct traffic traffic = {block_size, held() + 6 * MIB};
     churn(1, 2000, 4 * KIB); /* So that the cache can serve small calls. */
-    cycle_until_kept(64 * MIB);
+    earn_credit(64 * MIB);
     serve_lightly(&traffic);
     assert_in_range(held(), 0, traffic.goal);
 }
@@ -115,6 +112,41 @@ TEST(a_surplus_decays_under_light_traffic) {
 
 TEST(a_surplus_decays_under_light_traffic_in_buffers) {
     assert_decay_under_traffic_of(64 * KIB);
+}
+
+/* The children of this process get a time namespace of their own. */
+static void shift_the_clock_of_children(int seconds) {
+    enum { NEW_TIME = 0x80 }; /* CLONE_NEWTIME, which older headers lack. */
+    if (unshare(NEW_TIME) != 0)
+        skip_because("a time namespace needs root");
+    const int offsets = open("/proc/self/timens_offsets", O_WRONLY);
+    REQUIRE(dprintf(offsets, "monotonic %d 0\n", seconds) > 0 && close(offsets) == 0);
+}
+
+static size_t held_after_a_loop_in(size_t block_size) {
+    const size_t before = held();
+    for (int round = 0; round < EARNING_ROUNDS; round++)
+        free_heap(fill_heap(32 * MIB, block_size));
+    REQUIRE(held() >= before + 16 * MIB);
+    stay_lightly_busy(4);
+    return growth(before, held());
+}
+
+static void loop_an_hour_earlier(const void *unused) {
+    (void)unused;
+    stay_lightly_busy(1);
+    shift_the_clock_of_children(0);
+    const pid_t child = fork_plainly();
+    if (child == 0)
+        print_figure(&(struct forked_figure){held_after_a_loop_in, 60000});
+    else
+        REQUIRE(wait_for(child) == 0);
+}
+
+/* As when a process is restored on a machine that has been up for less long. */
+TEST(a_surplus_decays_after_the_clock_steps_back) {
+    shift_the_clock_of_children(3600);
+    assert_in_range(assert_success(run_forked(loop_an_hour_earlier, NULL)), 0, 4 * MIB);
 }
 
 static pthread_barrier_t turn;
@@ -132,7 +164,7 @@ TEST(a_surplus_decays_under_another_threads_light_traffic) {
     pthread_barrier_init(&turn, NULL, 2);
     thread_start(&server, serve_lightly_after_the_work, &traffic);
     pthread_barrier_wait(&turn);
-    cycle_until_kept(64 * MIB);
+    earn_credit(64 * MIB);
     pthread_barrier_wait(&turn);
     thread_join(&server);
     assert_in_range(held(), 0, traffic.goal);
@@ -141,7 +173,7 @@ TEST(a_surplus_decays_under_another_threads_light_traffic) {
 enum own_mapping { BY_CALLOC, BY_SIZE, BY_ALIGNMENT, OWN_MAPPING_KINDS };
 
 static size_t faults_beside_an_untouched_mapping(size_t kind) {
-    REQUIRE(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+    forgo_huge_pages();
     configure_or_stop("SHALE_RETAIN", "1G");
     size_t before = 0;
     for (int round = 0; round < 7; round++) {
@@ -201,9 +233,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(cycling_through_memory_does_not_fault_it_in_again),
         cmocka_unit_test(a_small_bound_does_not_purge_a_huge_page_for_every_slab),
         cmocka_unit_test(a_few_bursts_earn_nothing),
-        cmocka_unit_test(bursts_with_pauses_between_them_earn_nothing),
+        cmocka_unit_test(bursts_with_long_pauses_between_them_earn_nothing),
         cmocka_unit_test(a_surplus_decays_under_light_traffic),
         cmocka_unit_test(a_surplus_decays_under_light_traffic_in_buffers),
+        cmocka_unit_test(a_surplus_decays_after_the_clock_steps_back),
         cmocka_unit_test(a_surplus_decays_under_another_threads_light_traffic),
         cmocka_unit_test(a_block_with_its_own_mapping_leaves_what_the_setting_keeps),
         cmocka_unit_test(threads_do_not_each_purge_the_same_excess),

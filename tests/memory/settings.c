@@ -23,7 +23,7 @@ static void print_largest_block(void) {
 
 static void print_thread_count(void) {
     prove_allocator();
-    cycle_until_kept(24 * MIB); /* Which gives the purger something to do. */
+    earn_credit(24 * MIB); /* Which gives the purger something to do. */
     printf("%zu", thread_count());
 }
 

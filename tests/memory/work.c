@@ -65,7 +65,11 @@ TEST(no_free_does_much_of_the_purging) {
 }
 
 /* Instructions that a larger heap may add to a few calls: some housekeeping, but no walk. */
-enum { SLACK = 10000, MOST = 100000 };
+enum { SLACK = 5000, MOST = 100000 };
+
+/* For a call that misses every cache, with the round of housekeeping that slow stepping brings on.
+ */
+enum { ONE_MISS = 5000 };
 
 static size_t request_size;
 
@@ -103,7 +107,7 @@ TEST(holes_that_are_too_small_do_not_slow_a_search) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         hole_size = sizes[i];
         const size_t few = instructions_in(leave_holes, 4, make_request, MOST);
-        assert_in_range(few, 1, MOST / 3);
+        assert_in_range(few, 1, ONE_MISS);
         assert_in_range(instructions_in(leave_holes, 4000, make_request, MOST), 1, 2 * few + SLACK);
     }
 }
@@ -129,9 +133,8 @@ TEST(a_terabyte_that_is_gone_slows_no_later_call) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         request_size = sizes[i];
         const size_t fresh = instructions_in(map_and_unmap, 0, use_buffers, MOST);
-        assert_in_range(fresh, 1, MOST / 3);
-        assert_in_range(instructions_in(map_and_unmap, 10000, use_buffers, MOST), 1,
-                        2 * fresh + SLACK);
+        assert_in_range(fresh, 1, 4 * ONE_MISS); /* Each malloc, with its free. */
+        assert_in_range(instructions_in(map_and_unmap, 10000, use_buffers, MOST), 1, fresh + SLACK);
     }
 }
 
