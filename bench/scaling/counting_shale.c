@@ -8,6 +8,14 @@
 
 #include "os/linux/libc_calls.h"
 
+#include <sys/mman.h>
+
+#define munmap(address, size) (int)counted_system_call(SYS_munmap, (uintptr_t)(address), size, 0L, 0L, 0L, 0L)
+#define madvise(address, size, advice)                                                             \
+    (int)counted_system_call(SYS_madvise, (uintptr_t)(address), size, (long)(advice), 0L, 0L, 0L)
+#define mremap(address, old_size, size, flags)                                                     \
+    (void *)counted_system_call(SYS_mremap, (uintptr_t)(address), old_size, size, (long)(flags), 0L, 0L)
+
 #undef syscall
 #undef sched_getcpu
 #define syscall counted_system_call

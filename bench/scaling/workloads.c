@@ -1,4 +1,4 @@
-/* Usage: workloads compiler|handover THREADS
+/* Usage: workloads compiler|handover|buffers THREADS
  *
  * The threads yield often, so that on a few cores they interleave a little as they would on many.
  */
@@ -17,6 +17,9 @@
 #define STEPS_PER_MODULE 100000
 #define STEPS_PER_FUNCTION 8192
 #define TEMPORARIES 32
+
+#define BUFFER_STEPS 20000
+#define BUFFERS 16
 
 #define MESSAGES 200000
 #define QUEUE_LENGTH 1024
@@ -111,6 +114,22 @@ static void hand_over(size_t thread) {
     }
 }
 
+/* As a server's: a few buffers of 16 KiB to 1 MiB, replaced at random. */
+static void replace_buffers(size_t thread) {
+    void *buffers[BUFFERS] = {0};
+    uint64_t random = thread;
+    for (size_t step = 1; step <= BUFFER_STEPS; step++) {
+        const size_t least = (size_t)16384 << next_random(&random) % 6;
+        void **const slot = &buffers[next_random(&random) % BUFFERS];
+        free(*slot);
+        *slot = allocate(least + next_random(&random) % least);
+        if (step % STEPS_PER_TURN == 0)
+            sched_yield();
+    }
+    for (size_t i = 0; i < BUFFERS; i++)
+        free(buffers[i]);
+}
+
 static void (*workload)(size_t thread);
 
 static void *run_thread(void *thread) {
@@ -127,9 +146,11 @@ int main(int argc, char **argv) {
             workload = compile;
         else if (strcmp(argv[1], "handover") == 0)
             workload = hand_over;
+        else if (strcmp(argv[1], "buffers") == 0)
+            workload = replace_buffers;
     }
     if (workload == NULL || thread_count < 1 || thread_count > MAX_THREADS) {
-        fprintf(stderr, "Usage: workloads compiler|handover THREADS (1 to %d)\n", MAX_THREADS);
+        fprintf(stderr, "Usage: workloads compiler|handover|buffers THREADS (1 to %d)\n", MAX_THREADS);
         return 2;
     }
     static pthread_t threads[MAX_THREADS];
