@@ -23,8 +23,19 @@
 
 #include "override/preload.c" /* NOLINT(bugprone-suspicious-include) */
 
+/* Each array of a bin has one owner at a time. */
+static bool is_in_pool(struct pool *pool, uintptr_t address) {
+    for (size_t chunk = 0; chunk < POOL_CHUNKS && pool->chunks[chunk] != NULL; chunk++)
+        if (address - (uintptr_t)pool->chunks[chunk] < pool->record_size * POOL_FIRST_CHUNK << chunk)
+            return true;
+    return false;
+}
+
 bool is_in_own_cache(const volatile void *address) {
-    return (uintptr_t)address - (uintptr_t)fast_cache_get() < sizeof(struct cache);
+    bool own = (uintptr_t)address - (uintptr_t)fast_cache_get() < sizeof(struct cache);
+    for (size_t pool = 0; pool < ARRAY_POOLS && !own; pool++)
+        own = is_in_pool(&array_pools[pool], (uintptr_t)address);
+    return own;
 }
 
 bool is_in_heap(const volatile void *address) {

@@ -96,6 +96,7 @@ size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss) {
 /* The fast paths leave no record, so a bin counts as unused if it has not missed and holds as many
  * blocks as before. A busy one that is mistaken for that soon grows again. */
 void cache_decay(struct cache *cache) {
+    memset(cache->allocates, 0, sizeof cache->allocates);
     for (size_t bin = 1; bin < BIN_COUNT; bin++) {
         if (bin_capacity(&cache->bins, bin) == 0)
             continue;
@@ -114,6 +115,7 @@ void cache_begin(struct cache *cache) {
     cache->tick_calls = TICK_CALLS_IN_SURPLUS;
     atomic_store_explicit(&cache->countdown, TICK_CALLS_IN_SURPLUS, memory_order_relaxed);
     memset(cache->uses, 0, sizeof cache->uses);
+    memset(cache->allocates, 0, sizeof cache->allocates);
 }
 
 void cache_drain(struct cache *cache) {

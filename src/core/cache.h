@@ -38,6 +38,7 @@ struct cache {
     counter pick_odds; /* If the countdown ends at a pick, its odds. See core/tick.h. */
     uint64_t random;
     struct bin_use uses[BIN_COUNT];
+    bool allocates[CLASS_COUNT]; /* Whether it has run out of the class since the last decay. */
 
     /* See core/thread.c. */
     struct link link;

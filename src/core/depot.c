@@ -7,8 +7,9 @@
 
 INTERNAL_DEFINITION struct pool batch_pool = {.record_size = sizeof(struct batch)};
 
-/* The class that is shed next. */
-static counter shedding;
+/* The shard and the class that are shed next. */
+static counter shedding_shard;
+static counter shedding_class;
 
 void depot_bypass(struct caller *caller, size_t size_class, void *const *blocks, size_t count) {
     if (size_class < SMALL_END)
@@ -30,12 +31,19 @@ ALWAYS_INLINE void copy_blocks(void **to, void *const *from, size_t count) {
         memcpy((void *)to, (const void *)from, count * sizeof *to);
 }
 
-void depot_give(struct caller *caller, size_t size_class, void *const *blocks, size_t count) {
+/* A record serves one shard for good, which no thief of batches changes. */
+ALWAYS_INLINE struct batch *take_spare_batch(unsigned shard) {
+    struct batch *const batch = stack_pop(shard_stack(shard, LIST_SPARE_BATCHES), &batch_pool);
+    return LIKELY(batch != NULL) ? batch : pool_take(&batch_pool);
+}
+
+void depot_give(struct caller *caller, size_t size_class, void *const *blocks, size_t count,
+                bool offered) {
     const unsigned shard = caller->shard;
     const uint32_t depth =
         size_class < SLAB_END ? depth_of(shard_stack(shard, LIST_DEPOT + size_class)) : 0;
     struct batch *const batch =
-        depth < DEPOT_BATCHES ? shard_take_spare(shard, LIST_SPARE_BATCHES, &batch_pool) : NULL;
+        depth < DEPOT_BATCHES ? take_spare_batch(shard) : NULL;
     if (UNLIKELY(batch == NULL)) {
         depot_bypass(caller, size_class, blocks, count);
         return;
@@ -45,50 +53,76 @@ void depot_give(struct caller *caller, size_t size_class, void *const *blocks, s
     atomic_store_explicit(&batch->size_class, (uint16_t)size_class, memory_order_relaxed);
     atomic_store_explicit(&batch->count, (uint16_t)count, memory_order_relaxed);
     stock_add(caller, &heap_usage.shards[shard].depot, count * class_size(size_class));
-    shard_push(shard, LIST_DEPOT + size_class, &batch->link);
+    if (offered)
+        shard_push(shard, LIST_DEPOT + size_class, &batch->link);
+    else
+        stack_push(shard_stack(shard, LIST_DEPOT + size_class), &batch->link);
 }
 
-/* The record goes back to the shard that it came from, which is likely to need it next. */
-ALWAYS_INLINE size_t take_batch(unsigned shard, size_t size_class, void **blocks, size_t room,
-                                void (*uncount)(struct stock *, size_t)) {
-    struct batch *const batch = shard_pop(&shard, LIST_DEPOT + size_class, &batch_pool);
+size_t depot_take(struct caller *caller, size_t size_class, void **blocks, size_t room) {
+    const size_t list = LIST_DEPOT + size_class;
+    unsigned shard = caller->shard;
+    if ((stack_is_empty(shard_stack(shard, list)) && shards_stocked(list) == 0) ||
+        !usage_may_reuse(class_is_dense(size_class) ? 0 : room * class_size(size_class)))
+        return 0;
+    struct batch *const batch = shard_pop(&shard, list, &batch_pool);
     if (batch == NULL)
         return 0;
     const size_t count = atomic_load_explicit(&batch->count, memory_order_relaxed);
     const size_t left = excess(count, room);
     copy_blocks(blocks, batch->blocks + left, count - left);
     atomic_store_explicit(&batch->count, (uint16_t)left, memory_order_relaxed);
-    uncount(&heap_usage.shards[shard].depot, (count - left) * class_size(size_class));
-    shard_push(shard, left == 0 ? LIST_SPARE_BATCHES : LIST_DEPOT + size_class, &batch->link);
+    stock_remove(&heap_usage.shards[shard].depot, (count - left) * class_size(size_class));
+    stack_push(shard_stack(shard, left == 0 ? LIST_SPARE_BATCHES : list), &batch->link);
     return count - left;
 }
 
-size_t depot_take(struct caller *caller, size_t size_class, void **blocks, size_t room) {
-    if (shards_stocked(LIST_DEPOT + size_class) == 0 ||
-        !usage_may_reuse(class_is_dense(size_class) ? 0 : room * class_size(size_class)))
+/* Returns how many bytes went: none if the stack is empty. */
+static size_t shed_batch(struct caller *caller, unsigned shard, size_t size_class, size_t *quota) {
+    struct batch *const batch = stack_pop(shard_stack(shard, LIST_DEPOT + size_class), &batch_pool);
+    if (batch == NULL)
         return 0;
-    return take_batch(caller->shard, size_class, blocks, room, stock_remove);
+    const size_t count = atomic_load_explicit(&batch->count, memory_order_relaxed);
+    stock_give_up(caller, &heap_usage.shards[shard].depot, count * class_size(size_class));
+    depot_bypass(caller, size_class, batch->blocks, count);
+    atomic_store_explicit(&batch->count, 0, memory_order_relaxed);
+    stack_push(shard_stack(shard, LIST_SPARE_BATCHES), &batch->link);
+    *quota = excess(*quota, 2 + count / 4);
+    return count * class_size(size_class);
+}
+
+/* From the class at which the last call stopped, once round. */
+static size_t shed_shard(struct caller *caller, unsigned shard, size_t wanted, size_t *quota) {
+    counter *const held = &heap_usage.shards[shard].depot.held;
+    size_t done = 0;
+    size_t size_class = counter_get(&shedding_class);
+    for (size_t passed = 0; passed < CLASS_COUNT && done < wanted && *quota != 0;) {
+        const size_t size = shed_batch(caller, shard, size_class, quota);
+        done += size;
+        if (size != 0 && counter_get(held) == 0)
+            break;
+        if (size == 0) {
+            size_class = size_class + 1 == CLASS_COUNT ? 0 : size_class + 1;
+            passed++;
+        }
+    }
+    counter_set(&shedding_class, size_class);
+    *quota = excess(*quota, 4);
+    return done;
 }
 
 size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
+    const unsigned first = counter_get(&shedding_shard) % 64;
+    const uint64_t in_use = atomic_load_explicit(&heap_usage.shards_in_use, memory_order_relaxed);
     size_t done = 0;
-    size_t size_class = counter_get(&shedding);
-    for (size_t passed = 0; passed < CLASS_COUNT && done < wanted && *quota != 0;) {
-        void *blocks[BATCH_BLOCKS];
-        const size_t count =
-            shards_stocked(LIST_DEPOT + size_class) == 0
-                ? 0
-                : take_batch(caller->shard, size_class, blocks, BATCH_BLOCKS, stock_give_up);
-        if (count == 0) {
-            size_class = size_class + 1 == CLASS_COUNT ? 0 : size_class + 1;
-            passed++;
+    for (uint64_t left = in_use >> first | in_use << (64 - first) % 64;
+         left != 0 && done < wanted && *quota != 0; left &= left - 1) {
+        const unsigned shard = (first + lowest_bit(left)) % 64;
+        if (counter_get(&heap_usage.shards[shard].depot.held) == 0)
             continue;
-        }
-        depot_bypass(caller, size_class, blocks, count);
-        done += count * class_size(size_class);
-        *quota = excess(*quota, 2 + count / 4);
+        done += shed_shard(caller, shard, wanted - done, quota);
+        counter_set(&shedding_shard, shard + 1);
     }
-    counter_set(&shedding, size_class);
     return done;
 }
 
@@ -96,7 +130,7 @@ size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
  * little can divide the room that a very large block needs. */
 static bool depot_should_shed(size_t size) {
     const size_t footprint = counter_get(&heap_usage.footprint);
-    return counter_get_or_zero(&heap_usage.depot) >
+    return counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) >
                (size >= LARGE_ARRAY ? 0 : KEEP_BASE + footprint / KEEP_IDLE_SHARE / 2) &&
            footprint + size > counter_get(&heap_usage.peak);
 }

@@ -23,9 +23,11 @@ struct batch {
 
 INTERNAL struct pool batch_pool;
 
-/* Takes from 1 to BATCH_BLOCKS blocks. Those for which there is no room go to depot_bypass. */
+/* Takes from 1 to BATCH_BLOCKS blocks. Those for which there is no room go to depot_bypass. Other
+ * shards take from a stack only if it is `offered`, by a thread that has no use for the class. So
+ * threads that each reuse their own blocks share nothing. */
 INTERNAL void depot_give(struct caller *caller, size_t size_class, void *const *blocks,
-                         size_t count);
+                         size_t count, bool offered);
 
 /* Returns blocks to their slabs or spans. */
 INTERNAL void depot_bypass(struct caller *caller, size_t size_class, void *const *blocks,

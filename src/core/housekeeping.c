@@ -151,8 +151,7 @@ size_t housekeeping_purge_all(bool thorough) {
     struct caller caller = {.shard = usage_shard()};
     struct purge purge = {.wanted = SIZE_MAX, .quota = SIZE_MAX};
     purge.done = mapped_purge(&caller, 0, &purge.quota);
-    if (counter_get(&heap_usage.depot) != 0)
-        depot_shed(&caller, counter_get(&heap_usage.footprint), &purge.quota);
+    depot_shed(&caller, counter_get(&heap_usage.footprint), &purge.quota);
     lanes_close(&caller);
     usage_report(&caller);
     usage_recount();

@@ -36,6 +36,8 @@ ALWAYS_INLINE void *refill(struct cache *cache, struct caller *caller, size_t si
         bin_move_top(&cache->bins, size_class, -1);
         return single[0];
     }
+    if (cache != &empty_cache)
+        cache->allocates[size_class] = true;
     const bool first = has_bin && bin_capacity(&cache->bins, size_class) == 0 &&
                        class_size(size_class) < 2 * (size_t)CACHE_LINE;
     const size_t wanted = has_bin ? cache_note_miss(cache, size_class, MISS_EMPTY) : 1;
@@ -117,14 +119,14 @@ ALWAYS_INLINE void keep_block(struct cache *cache, struct caller *caller, size_t
         }
         const size_t count = cache_note_miss(cache, size_class, MISS_FULL);
         if (bin_capacity(bins, size_class) != 0 && bin_is_full(bins, size_class)) {
-            depot_give(caller, size_class, bin_blocks(bins, size_class), count);
+            depot_give(caller, size_class, bin_blocks(bins, size_class), count, !cache->allocates[size_class]);
             bin_drop_oldest(bins, size_class, count);
         }
     }
     if (size_class < BIN_COUNT && !bin_is_full(bins, size_class))
         bin_push(bins, size_class, block);
     else
-        depot_give(caller, size_class, &block, 1);
+        depot_give(caller, size_class, &block, 1, !cache->allocates[size_class]);
 }
 
 static void note_leaf(struct cache *cache, struct leaf *leaf, const void *block) {

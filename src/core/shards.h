@@ -18,7 +18,7 @@ enum {
 };
 
 struct shards {
-    /* A bit for each shard whose stack may have a record. Those that have one have the bit. */
+    /* A bit for each shard whose stack may have a record that shard_push has offered to others. */
     _Atomic uint64_t stocked[LIST_COUNT];
     struct {
         _Alignas(CACHE_LINE) struct stack stacks[LIST_COUNT];

@@ -28,12 +28,12 @@ bool kept_give(struct caller *caller, struct mapping *mapping) {
                                                     memory_order_release, memory_order_relaxed))
             return true;
     }
-    stock_give_up(&heap_usage.kept_stock, size);
+    stock_give_up(caller, &heap_usage.kept_stock, size);
     return false;
 }
 
 /* A swap fails only if another thread's has succeeded. */
-struct mapping *kept_take(size_t size, size_t most, bool for_use) {
+struct mapping *kept_take(struct caller *caller, size_t size, size_t most, bool for_use) {
     for (;;) {
         size_t least_misfit = SIZE_MAX;
         size_t best = 0;
@@ -52,7 +52,10 @@ struct mapping *kept_take(size_t size, size_t most, bool for_use) {
             return NULL;
         if (atomic_compare_exchange_strong_explicit(&kept.slots[best], &chosen, 0,
                                                     memory_order_acquire, memory_order_relaxed)) {
-            (for_use ? stock_remove : stock_give_up)(&heap_usage.kept_stock, (chosen >> 32) * PAGE);
+            if (for_use)
+                stock_remove(&heap_usage.kept_stock, (chosen >> 32) * PAGE);
+            else
+                stock_give_up(caller, &heap_usage.kept_stock, (chosen >> 32) * PAGE);
             return pool_at(&mapping_pool, (uint32_t)chosen);
         }
     }

@@ -10,6 +10,6 @@ INTERNAL bool kept_give(struct caller *caller, struct mapping *mapping);
 
 /* Holds the smallest mapping that has from `size` to `most` bytes or, failing that, the largest
  * below. NULL if there is neither. `for_use` is false if it is to be unmapped. */
-INTERNAL struct mapping *kept_take(size_t size, size_t most, bool for_use);
+INTERNAL struct mapping *kept_take(struct caller *caller, size_t size, size_t most, bool for_use);
 
 #endif

@@ -79,7 +79,7 @@ size_t mapped_purge(struct caller *caller, size_t keep, size_t *quota) {
     const size_t most = os_is_in_hook() ? 0 : counter_get(held);
     size_t done = 0;
     while (done < most && *quota != 0 && counter_get(held) > keep) {
-        struct mapping *const mapping = kept_take(excess(counter_get(held), keep), SIZE_MAX, false);
+        struct mapping *const mapping = kept_take(caller, excess(counter_get(held), keep), SIZE_MAX, false);
         if (mapping == NULL)
             break;
         const size_t size = unmap_held(caller, mapping);
@@ -177,7 +177,7 @@ void *mapped_reuse(struct caller *caller, size_t size, size_t alignment, unsigne
         (zeroed && size > MAPPING_ALWAYS) || !usage_may_reuse(size))
         return NULL;
     const size_t needed = size + colour_room(alignment);
-    struct mapping *mapping = kept_take(needed, 2 * needed, true);
+    struct mapping *mapping = kept_take(caller, needed, 2 * needed, true);
     if (mapping == NULL)
         return NULL;
     const size_t had = mapping_extent(mapping).size;

@@ -11,8 +11,8 @@ static size_t backed_by_spans(void) {
 }
 
 static void share_out_lag(void) {
-    const size_t total = larger(KEEP_BASE / 4, backed_by_spans() / 128);
-    const size_t lag = ((size_t)1 << highest_bit(total)) / larger(count_bits(shards_in_use()), 2);
+    const size_t total = larger(2 * KEEP_BASE, backed_by_spans() / KEEP_IDLE_SHARE);
+    const size_t lag = ((size_t)1 << highest_bit(total)) / larger(count_bits(shards_in_use()), 16);
     if (counter_get(&heap_usage.lag) != lag)
         counter_set(&heap_usage.lag, lag);
 }
@@ -42,7 +42,7 @@ static size_t total_of(enum tally_kind tally) {
 static size_t used_in_all(void) {
     return excess(total_of(TALLY_SPANS) + total_of(TALLY_DENSE) + total_of(TALLY_LOOSE) +
                       counter_get(&heap_usage.mapped),
-                  counter_get_or_zero(&heap_usage.depot) + counter_get_or_zero(&heap_usage.kept));
+                  total_of(TALLY_DEPOT) + counter_get(&heap_usage.kept_stock.mark));
 }
 
 static void note_change(struct caller *caller) {
@@ -72,32 +72,35 @@ void usage_count_mapped(struct caller *caller, size_t change) {
     note_change(caller);
 }
 
-/* Whoever moves a mark moves the sum by as much. If another thread moves it first, this gives way.
- */
-static void move_mark(struct stock *stock, size_t seen, size_t mark) {
-    if (mark != seen && counter_replace(&stock->mark, seen, mark))
-        counter_add(stock == &heap_usage.kept_stock ? &heap_usage.kept : &heap_usage.depot,
-                    mark - seen);
+/* Returns by how much, in two's complement. If another thread moves it first, this gives way. */
+static size_t move_mark(struct stock *stock, size_t seen, size_t mark) {
+    return mark != seen && counter_replace(&stock->mark, seen, mark) ? mark - seen : 0;
+}
+
+static void count_move(struct caller *caller, const struct stock *stock, size_t change) {
+    if (stock != &heap_usage.kept_stock)
+        usage_tally(caller, TALLY_DEPOT, change);
+    else if (change <= PTRDIFF_MAX)
+        note_change(caller);
 }
 
 NOINLINE void stock_raise_mark(struct caller *caller, struct stock *stock, size_t held) {
     const size_t seen = counter_get(&stock->mark);
-    move_mark(stock, seen, larger(seen, held));
-    note_change(caller);
+    count_move(caller, stock, move_mark(stock, seen, larger(seen, held)));
 }
 
-void stock_give_up(struct stock *stock, size_t size) {
+void stock_give_up(struct caller *caller, struct stock *stock, size_t size) {
     const size_t held = counter_add(&stock->held, 0 - size);
     const size_t seen = counter_get(&stock->mark);
-    move_mark(stock, seen, larger(excess(seen, size), held));
+    count_move(caller, stock, move_mark(stock, seen, larger(excess(seen, size), held)));
 }
 
 struct figures usage_figures(void) {
     const size_t spans = total_of(TALLY_SPANS);
     const size_t slabs = excess(total_of(TALLY_SLABS), counter_get_or_zero(&heap_usage.purged));
     const size_t blocks = total_of(TALLY_DENSE) + total_of(TALLY_LOOSE);
-    const size_t depot = counter_get_or_zero(&heap_usage.depot);
-    const size_t kept = counter_get_or_zero(&heap_usage.kept);
+    const size_t depot = total_of(TALLY_DEPOT);
+    const size_t kept = counter_get(&heap_usage.kept_stock.mark);
     return (struct figures){
         .used = excess(spans + blocks, depot),
         .dense = total_of(TALLY_DENSE),
@@ -107,9 +110,9 @@ struct figures usage_figures(void) {
         .scattered = excess(slabs, blocks)};
 }
 
-static void recount_stock(struct stock *stock) {
+static size_t recount_stock(struct stock *stock) {
     const size_t seen = counter_get(&stock->mark);
-    move_mark(stock, seen, counter_get(&stock->held));
+    return move_mark(stock, seen, counter_get(&stock->held));
 }
 
 void usage_recount(void) {
@@ -118,7 +121,7 @@ void usage_recount(void) {
         struct shard_usage *const shard = &heap_usage.shards[lowest_bit(left)];
         for (size_t tally = 0; tally < TALLY_COUNT; tally++)
             changes[tally] += counter_drain(&shard->parts[tally]);
-        recount_stock(&shard->depot);
+        changes[TALLY_DEPOT] += recount_stock(&shard->depot);
     }
     for (size_t tally = 0; tally < TALLY_COUNT; tally++)
         if (changes[tally] != 0)

@@ -1,8 +1,8 @@
 /* How much memory the heap has, in bytes.
  *
  *   footprint = backed units - purged + mapped
- *   used      = SPANS + DENSE + LOOSE - depot
- *   idle      = backed units - SPANS - SLABS - LANES + depot + kept
+ *   used      = SPANS + DENSE + LOOSE - DEPOT
+ *   idle      = backed units - SPANS - SLABS - LANES + DEPOT + kept
  *   scattered = SLABS - purged - DENSE - LOOSE */
 #ifndef SHALE_PAGES_USAGE_H
 #define SHALE_PAGES_USAGE_H
@@ -20,6 +20,7 @@ enum tally_kind {
     TALLY_DENSE, /* Blocks out of their slabs, of up to a page, which programs fill. */
     TALLY_LOOSE, /* Larger ones, which they may barely touch. */
     TALLY_LANES, /* The parts of new huge pages that have yet to be used: see pages/huge.h. */
+    TALLY_DEPOT, /* The marks of the shards' stocks. */
     TALLY_DEAD,  /* Not memory: a UNIT for each descriptor of a dead slab that is in a list. */
     TALLY_COUNT
 };
@@ -47,8 +48,6 @@ struct usage {
 
     /* A tally is the sum of its total and every shard's part, in two's complement. */
     _Alignas(CACHE_LINE) counter totals[TALLY_COUNT];
-    counter depot; /* The sums of the marks of the shards' stocks, and of that of kept mappings. */
-    counter kept;
 
     _Alignas(CACHE_LINE) struct stock kept_stock;
     counter most_used; /* Since the last decay, mappings included. */
@@ -111,10 +110,10 @@ static inline void stock_remove(struct stock *stock, size_t size) {
 }
 
 /* For blocks that are taken not to be used, but to be given up. */
-INTERNAL void stock_give_up(struct stock *stock, size_t size);
+INTERNAL void stock_give_up(struct caller *caller, struct stock *stock, size_t size);
 
-/* From the totals. Each may be out by a 128th of the heap or KEEP_BASE / 4, however many shards
- * there are, and stocks count at their marks. */
+/* From the totals, each of which may be out by a sixteenth of the heap or twice KEEP_BASE, however
+ * many shards there are. Stocks count at their marks. */
 INTERNAL struct figures usage_figures(void);
 
 /* Makes the totals exact for a moment. It reads a line or two of each shard that is in use, so it
