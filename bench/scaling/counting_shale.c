@@ -10,11 +10,13 @@
 
 #include <sys/mman.h>
 
-#define munmap(address, size) (int)counted_system_call(SYS_munmap, (uintptr_t)(address), size, 0L, 0L, 0L, 0L)
+#define munmap(address, size)                                                                      \
+    (int)counted_system_call(SYS_munmap, (uintptr_t)(address), size, 0L, 0L, 0L, 0L)
 #define madvise(address, size, advice)                                                             \
     (int)counted_system_call(SYS_madvise, (uintptr_t)(address), size, (long)(advice), 0L, 0L, 0L)
 #define mremap(address, old_size, size, flags)                                                     \
-    (void *)counted_system_call(SYS_mremap, (uintptr_t)(address), old_size, size, (long)(flags), 0L, 0L)
+    (void *)counted_system_call(SYS_mremap, (uintptr_t)(address), old_size, size, (long)(flags),   \
+                                0L, 0L)
 
 #undef syscall
 #undef sched_getcpu
@@ -26,7 +28,8 @@
 /* Each array of a bin has one owner at a time. */
 static bool is_in_pool(struct pool *pool, uintptr_t address) {
     for (size_t chunk = 0; chunk < POOL_CHUNKS && pool->chunks[chunk] != NULL; chunk++)
-        if (address - (uintptr_t)pool->chunks[chunk] < pool->record_size * POOL_FIRST_CHUNK << chunk)
+        if (address - (uintptr_t)pool->chunks[chunk] < pool->record_size * POOL_FIRST_CHUNK
+                                                           << chunk)
             return true;
     return false;
 }

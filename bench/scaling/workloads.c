@@ -150,7 +150,8 @@ int main(int argc, char **argv) {
             workload = replace_buffers;
     }
     if (workload == NULL || thread_count < 1 || thread_count > MAX_THREADS) {
-        fprintf(stderr, "Usage: workloads compiler|handover|buffers THREADS (1 to %d)\n", MAX_THREADS);
+        fprintf(stderr, "Usage: workloads compiler|handover|buffers THREADS (1 to %d)\n",
+                MAX_THREADS);
         return 2;
     }
     static pthread_t threads[MAX_THREADS];

@@ -114,6 +114,9 @@
 #define CACHE_BUDGET_SHARE 32 /* Of the heap, in addition. */
 #define CACHE_LIMIT_SHARE 16  /* Of SHALE_LIMIT, at most. */
 
+/* More misses of large blocks than this in a TICK_PERIOD take over a hundredth of the time. */
+#define LARGE_MISSES_PER_TICK 256
+
 /* Of a class of slabs, in one shard. More go to their slabs, which put them back in address order.
  */
 #define DEPOT_BATCHES 64

@@ -19,8 +19,7 @@ static size_t loan_for(size_t capacity_bytes) {
 }
 
 static size_t budget_of_process(void) {
-    const size_t heap = excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
-    return smaller(CACHE_BUDGET + heap / CACHE_BUDGET_SHARE,
+    return smaller(CACHE_BUDGET + counter_get(&heap_usage.scale) / CACHE_BUDGET_SHARE,
                    (option(OPTION_LIMIT) - 1) / CACHE_LIMIT_SHARE);
 }
 
@@ -108,6 +107,7 @@ void cache_decay(struct cache *cache) {
 
 void cache_begin(struct cache *cache) {
     cache->near_tag = 0;
+    cache->large_misses = 0;
     cache->pop_max = SMALL_MAX;
     cache->caller = (struct caller){.shard = usage_shard()};
     cache->earned = 2 * (size_t)CACHE_LINE * LINE_BIN_BLOCKS;

@@ -30,7 +30,8 @@ struct cache {
     struct caller caller;
     size_t earned;
     size_t loan;
-    size_t victim; /* The bin to shrink next, if another needs the room. */
+    size_t victim;       /* The bin to shrink next, if another needs the room. */
+    size_t large_misses; /* That the depot could not serve, since the last look at the clock. */
     size_t tick_calls;
     uint64_t looked_at;
     uint64_t decayed_at;

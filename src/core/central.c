@@ -9,12 +9,13 @@
  * Every change is one compare-and-swap on the status, with acquire and release: the thread that
  * makes a slab dead must come after every use of its blocks and of its descriptor.
  *
- * A listed slab cannot leave its stack, so a draining one is set aside when it is popped. A sweep
- * makes a slab's blocks uncacheable and then sets the flag; a holder clears the flag and then makes
- * them cacheable. So however the two interleave, no slab stays uncacheable without the flag. */
+ * A listed slab cannot leave its stack, so a draining one is set aside when it is popped. Only a
+ * swept slab is ever uncacheable. Each of its holders makes it cacheable, unless some of its blocks
+ * still lie on purged pages, where they have no marks. */
 #include "core/central.h"
 
 #include "os/report.h"
+#include "pages/limit.h"
 
 /* A thread passes on its count of dense bytes when it reaches this. */
 #define CALLER_LAG (32 * KIB)
@@ -189,8 +190,6 @@ static size_t keep_if_backed(struct slab *slab, size_t size_class, void **end, s
 static size_t take_from_slab(struct slab *slab, const struct slab_search *search, void **end,
                              size_t wanted, bool must_take, bool lines, int32_t *hold) {
     const size_t size_class = search->size_class;
-    if (UNLIKELY(search->status & STATUS_DRAINING))
-        slab_set_cacheable(slab->base, size_class, true);
     size_t count = UNLIKELY(lines) && wanted >= 4 ? slab_take_lines(slab, size_class, end) : 0;
     if (count == 0)
         count = slab_take_blocks(slab, size_class, end, wanted, must_take);
@@ -205,14 +204,13 @@ static size_t take_from_slab(struct slab *slab, const struct slab_search *search
     return 0;
 }
 
-static size_t take_blocks(struct slab_search search, void **end, size_t wanted, unsigned flags,
-                          bool may_create) {
+static size_t take_blocks(struct slab_search search, void **end, size_t wanted, unsigned flags) {
     size_t taken = 0;
     while (taken < wanted) {
         struct slab *slab = hold_slab(&search, FROM_OWN_SHARD);
         if (slab == NULL && taken == 0)
             slab = hold_from_elsewhere(&search);
-        if (slab == NULL && taken == 0 && may_create)
+        if (slab == NULL && taken == 0 && (flags & TAKE_LISTED_ONLY) == 0)
             slab = hold_new_slab(&search, (flags & TAKE_IDLE_ONLY) != 0);
         if (slab == NULL)
             break;
@@ -220,6 +218,9 @@ static size_t take_blocks(struct slab_search search, void **end, size_t wanted, 
         const size_t count = take_from_slab(slab, &search, end - taken, wanted - taken, taken == 0,
                                             (flags & TAKE_WHOLE_LINES) != 0, &hold);
         taken += count;
+        if (UNLIKELY(search.status & STATUS_SWEPT))
+            slab_set_cacheable(slab->base, search.size_class,
+                               !slab_has_purged_blocks(slab, search.size_class));
         if (settle_slab(search.caller, slab, search.size_class, -(int32_t)count, 0, hold) ==
                 SLAB_LISTED &&
             taken != 0)
@@ -229,22 +230,31 @@ static size_t take_blocks(struct slab_search search, void **end, size_t wanted, 
     return taken;
 }
 
+static bool any_is_listed(const struct caller *caller, size_t size_class) {
+    bool empty = stack_is_empty(shard_stack(caller->shard, LIST_SLABS + size_class)) &&
+                 shard_set_next(&shards.stocked[LIST_SLABS + size_class], caller->shard,
+                                &(unsigned){1}) == SHARD_COUNT;
+    for (size_t band = 0; band < ASIDE_COUNT; band++)
+        empty &= stack_is_empty(&set_aside[size_class][band]);
+    return !empty;
+}
+
+/* A free block that covers whole pages may never have been touched. */
 size_t central_take(struct caller *caller, size_t size_class, void **end, size_t wanted,
                     unsigned flags) {
+    if (UNLIKELY(limit_discount() != 0) && !class_is_dense(size_class) &&
+        any_is_listed(caller, size_class) && !usage_may_reuse(wanted * class_size(size_class)))
+        return 0;
     return take_blocks((struct slab_search){caller, size_class, SKIPS_PER_CALL, 0}, end, wanted,
-                       flags, true);
+                       flags);
 }
 
 void *central_take_listed(struct caller *caller, size_t size_class) {
-    bool empty = stack_is_empty(shard_stack(caller->shard, LIST_SLABS + size_class)) &&
-                 (shards_stocked(LIST_SLABS + size_class) & ~((uint64_t)1 << caller->shard)) == 0;
-    for (size_t band = 0; band < ASIDE_COUNT; band++)
-        empty &= stack_is_empty(&set_aside[size_class][band]);
-    if (empty)
+    if (!any_is_listed(caller, size_class))
         return NULL;
     void *block[1];
     const struct slab_search search = {caller, size_class, SIZE_MAX, 0};
-    return take_blocks(search, block + 1, 1, 0, false) != 0 ? block[0] : NULL;
+    return take_blocks(search, block + 1, 1, TAKE_LISTED_ONLY) != 0 ? block[0] : NULL;
 }
 
 /* Blocks that lie apart make a run each, whose atomic updates would wait for their descriptors one

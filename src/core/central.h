@@ -5,8 +5,9 @@
 #include "core/slab.h"
 
 enum take_flags {
-    TAKE_IDLE_ONLY = 1,  /* Fail rather than make a slab of new memory. */
-    TAKE_WHOLE_LINES = 2 /* Prefer blocks that share no cache line with any that is out. */
+    TAKE_IDLE_ONLY = 1,   /* Fail rather than make a slab of new memory. */
+    TAKE_LISTED_ONLY = 4, /* Fail rather than make a slab at all. */
+    TAKE_WHOLE_LINES = 2  /* Prefer blocks that share no cache line with any that is out. */
 };
 
 /* Stores between 1 and `wanted` blocks downwards from end[-1], and returns how many. Returns 0 only

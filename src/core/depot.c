@@ -42,8 +42,7 @@ void depot_give(struct caller *caller, size_t size_class, void *const *blocks, s
     const unsigned shard = caller->shard;
     const uint32_t depth =
         size_class < SLAB_END ? depth_of(shard_stack(shard, LIST_DEPOT + size_class)) : 0;
-    struct batch *const batch =
-        depth < DEPOT_BATCHES ? take_spare_batch(shard) : NULL;
+    struct batch *const batch = depth < DEPOT_BATCHES ? take_spare_batch(shard) : NULL;
     if (UNLIKELY(batch == NULL)) {
         depot_bypass(caller, size_class, blocks, count);
         return;
@@ -62,7 +61,7 @@ void depot_give(struct caller *caller, size_t size_class, void *const *blocks, s
 size_t depot_take(struct caller *caller, size_t size_class, void **blocks, size_t room) {
     const size_t list = LIST_DEPOT + size_class;
     unsigned shard = caller->shard;
-    if ((stack_is_empty(shard_stack(shard, list)) && shards_stocked(list) == 0) ||
+    if ((stack_is_empty(shard_stack(shard, list)) && shard_set_is_empty(&shards.stocked[list])) ||
         !usage_may_reuse(class_is_dense(size_class) ? 0 : room * class_size(size_class)))
         return 0;
     struct batch *const batch = shard_pop(&shard, list, &batch_pool);
@@ -84,8 +83,8 @@ static size_t shed_batch(struct caller *caller, unsigned shard, size_t size_clas
         return 0;
     const size_t count = atomic_load_explicit(&batch->count, memory_order_relaxed);
     stock_give_up(caller, &heap_usage.shards[shard].depot, count * class_size(size_class));
-    depot_bypass(caller, size_class, batch->blocks, count);
     atomic_store_explicit(&batch->count, 0, memory_order_relaxed);
+    depot_bypass(caller, size_class, batch->blocks, count);
     stack_push(shard_stack(shard, LIST_SPARE_BATCHES), &batch->link);
     *quota = excess(*quota, 2 + count / 4);
     return count * class_size(size_class);
@@ -112,12 +111,11 @@ static size_t shed_shard(struct caller *caller, unsigned shard, size_t wanted, s
 }
 
 size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
-    const unsigned first = counter_get(&shedding_shard) % 64;
-    const uint64_t in_use = atomic_load_explicit(&heap_usage.shards_in_use, memory_order_relaxed);
+    const unsigned first = counter_get(&shedding_shard) % SHARD_COUNT;
     size_t done = 0;
-    for (uint64_t left = in_use >> first | in_use << (64 - first) % 64;
-         left != 0 && done < wanted && *quota != 0; left &= left - 1) {
-        const unsigned shard = (first + lowest_bit(left)) % 64;
+    FOR_EACH_SHARD(shard, &heap_usage.shards_in_use, first, 0) {
+        if (done >= wanted || *quota == 0)
+            break;
         if (counter_get(&heap_usage.shards[shard].depot.held) == 0)
             continue;
         done += shed_shard(caller, shard, wanted - done, quota);
@@ -126,24 +124,24 @@ size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
     return done;
 }
 
-/* A little may stay, or a heap at its peak could never use its depot. But even a
- * little can divide the room that a very large block needs. */
-static bool depot_should_shed(size_t size) {
-    const size_t footprint = counter_get(&heap_usage.footprint);
-    return counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) >
-               (size >= LARGE_ARRAY ? 0 : KEEP_BASE + footprint / KEEP_IDLE_SHARE / 2) &&
-           footprint + size > counter_get(&heap_usage.peak);
+/* For a slab a little may stay, or a heap at its peak could never use its depot. But even a little
+ * can divide the room that a large block needs. */
+static bool depot_should_shed(size_t size, bool for_slab) {
+    const size_t tolerated = KEEP_BASE + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 2;
+    return usage_would_pass_peak(size) &&
+           (!for_slab || counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) > tolerated);
 }
 
-bool depot_is_in_the_way(size_t size) {
-    return depot_should_shed(size) ||
+bool depot_is_in_the_way(size_t size, bool for_slab) {
+    return depot_should_shed(size, for_slab) ||
            (counter_get(&heap_usage.kept_stock.held) != 0 && retention_over_peak(size) != 0);
 }
 
-void depot_make_way(struct caller *caller, size_t size) {
+void depot_make_way(struct caller *caller, size_t size, bool for_slab) {
     mapped_make_way(caller, size);
-    usage_recount();
-    if (depot_should_shed(size))
+    if (for_slab)
+        usage_recount();
+    if (depot_should_shed(size, for_slab))
         depot_shed(caller, 2 * size, &(size_t){QUOTA + size / PAGE});
 }
 

@@ -73,7 +73,7 @@ static void publish_state(struct figures heap, struct plan plan, bool due) {
 /* A large block's free pays for its own pages, and a process that has been waiting has time. */
 static size_t quota_for(const struct caller *caller, uint64_t now) {
     const uint64_t waited = excess(now, counter_get(&rounds.time));
-    return QUOTA * clamp(waited / TICK_PERIOD, 1, 4) + 2 * (caller->freed / PAGE);
+    return QUOTA * clamp(waited / TICK_PERIOD, 1, 2) + 2 * (caller->freed / PAGE);
 }
 
 static NOINLINE void run_round(struct caller *caller, uint64_t now) {
@@ -106,6 +106,7 @@ static NOINLINE void run_round(struct caller *caller, uint64_t now) {
     publish_state(heap, plan, due);
     caller->pause = due ? BLOCKS_BETWEEN_ROUNDS : 0;
     if (leased) {
+        usage_rescale();
         counter_set(&rounds.time, now);
         counter_set(&rounds.used, heap.used);
         counter_set(&rounds.waste, heap.idle + heap.scattered);

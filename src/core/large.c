@@ -2,6 +2,7 @@
 
 #include "core/central.h"
 #include "os/report.h"
+#include "pages/clear.h"
 #include "pages/span.h"
 
 static void *make_live(void *block, size_t kind) {
@@ -55,7 +56,7 @@ void *large_revive(void *block, size_t size_class, size_t alignment, unsigned fl
     void *const start = alignment <= CACHE_LINE ? block : colour_base(block);
     entry_revive(entry_at(block), block, size_class, start);
     if (flags & ALLOCATE_ZEROED)
-        memset(start, 0, entry_size(make_entry(start, size_class)));
+        clear_reused(start, entry_size(make_entry(start, size_class)));
     return start;
 }
 

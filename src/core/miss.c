@@ -14,11 +14,12 @@
 static NOINLINE size_t take_from_slabs(struct caller *caller, size_t size_class, void **blocks,
                                        size_t wanted, unsigned flags) {
     const size_t slab_size = size_classes[size_class].units * UNIT;
-    size_t taken = 0;
-    if (depot_is_in_the_way(slab_size)) {
+    size_t taken =
+        central_take(caller, size_class, blocks + wanted, wanted, flags | TAKE_LISTED_ONLY);
+    if (taken == 0 && depot_is_in_the_way(slab_size, true)) {
         taken = central_take(caller, size_class, blocks + wanted, wanted, flags | TAKE_IDLE_ONLY);
         if (taken == 0)
-            depot_make_way(caller, slab_size);
+            depot_make_way(caller, slab_size, true);
     }
     if (taken == 0)
         taken = central_take(caller, size_class, blocks + wanted, wanted, flags);
@@ -70,6 +71,8 @@ static void *reuse_large(struct cache *cache, struct caller *caller, size_t size
     return block[0] == NULL ? NULL : large_revive(block[0], size_class, alignment, flags);
 }
 
+/* Freed blocks go back before new memory takes the heap to a new peak, unless the thread misses so
+ * often that it needs them. */
 static NOINLINE void *make_large(struct cache *cache, struct caller *caller, size_t size,
                                  size_t alignment, unsigned flags) {
     /* Only mallopt makes a span of such a block. Freed ones would divide the program's pool. */
@@ -77,16 +80,22 @@ static NOINLINE void *make_large(struct cache *cache, struct caller *caller, siz
         cache_drain(cache);
         depot_shed(caller, counter_get(&heap_usage.footprint), &(size_t){SIZE_MAX});
     }
-    if (depot_is_in_the_way(size)) {
+    const bool churning = cache != &empty_cache && ++cache->large_misses > LARGE_MISSES_PER_TICK;
+    if (!churning && depot_is_in_the_way(size, false)) {
         void *const block = large_allocate(caller, size, alignment, flags, true);
         if (block != NULL)
             return block;
-        depot_make_way(caller, size);
+        for (size_t bin = SLAB_END; bin < BIN_COUNT && cache != &empty_cache; bin++)
+            if (bin_capacity(&cache->bins, bin) != 0)
+                cache_halve_bin(cache, bin);
+        depot_make_way(caller, size, false);
     }
     return large_allocate(caller, size, alignment, flags, false);
 }
 
 void *miss_allocate_large(struct cache *cache, size_t size, size_t alignment, unsigned flags) {
+    if (size >= LARGE_ARRAY) /* A program may take long over each. */
+        tick_hasten(cache, BLOCKS_BETWEEN_ROUNDS);
     struct caller spare;
     struct caller *const caller = tick_begin(cache, &spare);
     const size_t size_class = large_class(size, alignment, flags);
@@ -119,7 +128,8 @@ ALWAYS_INLINE void keep_block(struct cache *cache, struct caller *caller, size_t
         }
         const size_t count = cache_note_miss(cache, size_class, MISS_FULL);
         if (bin_capacity(bins, size_class) != 0 && bin_is_full(bins, size_class)) {
-            depot_give(caller, size_class, bin_blocks(bins, size_class), count, !cache->allocates[size_class]);
+            depot_give(caller, size_class, bin_blocks(bins, size_class), count,
+                       !cache->allocates[size_class]);
             bin_drop_oldest(bins, size_class, count);
         }
     }

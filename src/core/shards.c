@@ -7,19 +7,15 @@
 INTERNAL_DEFINITION struct shards shards;
 
 static void forget_if_empty(unsigned shard, size_t list) {
-    const uint64_t bit = (uint64_t)1 << shard;
-    atomic_fetch_and(&shards.stocked[list], ~bit);
+    shard_set_remove(&shards.stocked[list], shard);
     if ((uint32_t)atomic_load(&shard_stack(shard, list)->head) != 0)
-        atomic_fetch_or(&shards.stocked[list], bit);
+        shard_set_add(&shards.stocked[list], shard);
 }
 
 /* From the next shard up, so that thieves spread out. */
 NOINLINE void *shard_steal(unsigned *shard, size_t list, struct pool *pool) {
     const unsigned own = *shard;
-    const uint64_t stocked = shards_stocked(list);
-    for (uint64_t left = (stocked >> own | stocked << (64 - own) % 64) & ~(uint64_t)1; left != 0;
-         left &= left - 1) {
-        const unsigned other = (own + lowest_bit(left)) % 64;
+    FOR_EACH_SHARD(other, &shards.stocked[list], own, 1) {
         void *const record = stack_pop(shard_stack(other, list), pool);
         if (record != NULL) {
             *shard = other;

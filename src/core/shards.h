@@ -18,8 +18,8 @@ enum {
 };
 
 struct shards {
-    /* A bit for each shard whose stack may have a record that shard_push has offered to others. */
-    _Atomic uint64_t stocked[LIST_COUNT];
+    /* The shards whose stack may have a record that shard_push has offered to others. */
+    struct shard_set stocked[LIST_COUNT];
     struct {
         _Alignas(CACHE_LINE) struct stack stacks[LIST_COUNT];
     } each[SHARD_COUNT];
@@ -31,14 +31,10 @@ ALWAYS_INLINE struct stack *shard_stack(unsigned shard, size_t list) {
     return &shards.each[shard].stacks[list];
 }
 
-ALWAYS_INLINE uint64_t shards_stocked(size_t list) {
-    return atomic_load(&shards.stocked[list]);
-}
-
 ALWAYS_INLINE void shard_push(unsigned shard, size_t list, struct link *record) {
     stack_push(shard_stack(shard, list), record);
-    if (UNLIKELY((shards_stocked(list) >> shard & 1) == 0))
-        atomic_fetch_or(&shards.stocked[list], (uint64_t)1 << shard);
+    if (UNLIKELY(!shard_set_has(&shards.stocked[list], shard)))
+        shard_set_add(&shards.stocked[list], shard);
 }
 
 /* Pops from a shard other than *shard, and says there which. NULL if all are empty. */

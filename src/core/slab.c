@@ -1,5 +1,6 @@
 #include "core/slab.h"
 
+#include "core/free_mark.h"
 #include "core/watch.h"
 #include "os/report.h"
 #include "pages/span.h"
@@ -223,6 +224,27 @@ static uint64_t pages_under(struct units slab, size_t size_class, const void *bl
     return bit_run(first / PAGE, (end - first) / PAGE);
 }
 
+/* The purge took their marks. Each is free or has just been taken, so nobody else is using it. */
+static void mark_blocks_on(const struct slab *slab, size_t size_class, uint64_t pages) {
+    const struct size_class *const shape = &size_classes[size_class];
+    const size_t colour = (uintptr_t)slab->base % UNIT;
+    while (pages != 0) {
+        const struct run run = take_lowest_run(&pages);
+        const size_t end =
+            smaller((run.first + run.count) * PAGE - colour, (size_t)shape->capacity * shape->size);
+        const size_t first = (excess(run.first * PAGE, colour) + shape->size - 1) / shape->size;
+        for (size_t offset = first * shape->size; offset < end; offset += shape->size)
+            set_free_mark(slab->base + offset);
+    }
+}
+
+bool slab_has_purged_blocks(const struct slab *slab, size_t size_class) {
+    const size_t end =
+        (uintptr_t)slab->base % UNIT + size_classes[size_class].capacity * class_size(size_class);
+    return (purged_pages(slab_units(slab->base, size_class)) & bit_run(0, (end - 1) / PAGE + 1)) !=
+           0;
+}
+
 bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *const *blocks, size_t count) {
     const struct units units = slab_units(slab->base, size_class);
     if (purged_pages(units) == 0)
@@ -230,7 +252,12 @@ bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *const *bloc
     uint64_t pages = 0;
     for (size_t index = 0; index < count; index++)
         pages |= pages_under(units, size_class, blocks[index]);
-    return unpurge_pages(units, pages);
+    pages &= purged_pages(units);
+    if (!unpurge_pages(units, pages))
+        return false;
+    if (size_class < SMALL_END)
+        mark_blocks_on(slab, size_class, pages);
+    return true;
 }
 
 void *slab_take_unpurged_block(struct slab *slab, size_t size_class) {

@@ -130,6 +130,9 @@ INTERNAL size_t slab_return_blocks(struct slab *slab, size_t size_class, void *c
 INTERNAL bool slab_unpurge_blocks(struct slab *slab, size_t size_class, void *const *blocks,
                                   size_t count);
 
+/* For the holder: whether any block lies on a purged page. */
+INTERNAL bool slab_has_purged_blocks(const struct slab *slab, size_t size_class);
+
 /* For the holder: takes a block whose pages seemed not to be purged, or gives NULL. */
 INTERNAL void *slab_take_unpurged_block(struct slab *slab, size_t size_class);
 

@@ -85,6 +85,7 @@ static void look_at_clock(struct cache *cache) {
         return;
     cache->looked_at = cache->caller.now = now;
     cache->caller.shard = usage_shard();
+    cache->large_misses = 0;
     if (now - cache->decayed_at >= BIN_DECAY_PERIOD) {
         cache->decayed_at = now;
         cache_decay(cache);

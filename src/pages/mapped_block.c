@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "os/report.h"
 #include "os/thread_word.h"
+#include "pages/clear.h"
 #include "pages/kept.h"
 #include "pages/limit.h"
 #include "pages/retention.h"
@@ -79,7 +80,8 @@ size_t mapped_purge(struct caller *caller, size_t keep, size_t *quota) {
     const size_t most = os_is_in_hook() ? 0 : counter_get(held);
     size_t done = 0;
     while (done < most && *quota != 0 && counter_get(held) > keep) {
-        struct mapping *const mapping = kept_take(caller, excess(counter_get(held), keep), SIZE_MAX, false);
+        struct mapping *const mapping =
+            kept_take(caller, excess(counter_get(held), keep), SIZE_MAX, false);
         if (mapping == NULL)
             break;
         const size_t size = unmap_held(caller, mapping);
@@ -197,9 +199,9 @@ void *mapped_reuse(struct caller *caller, size_t size, size_t alignment, unsigne
         change_use(mapping, length, use_for(size, flags));
     char *const base = colour_base(mapping_block(mapping));
     if (zeroed)
-        memset(base, 0, smaller(had, length));
+        clear_reused(base, smaller(had, length));
     char *const block = colour_block(base, alignment);
-    mapping->isolated = size > MAPPING_ALWAYS;
+    mapping->isolated = is_isolated(size);
     mapping_publish(mapping, block, length);
     return block;
 }
@@ -220,7 +222,7 @@ void *mapped_resize(struct caller *caller, void *block, size_t size, bool may_mo
         note_freed_size(old_length);
     if (resized->use == OS_MAP_SPARSE)
         change_use(resized, length, use_for(size, 0));
-    resized->isolated |= size > MAPPING_ALWAYS;
+    resized->isolated |= is_isolated(size);
     block = mapping_block(resized);
     mapping_publish(resized, block, length);
     return block;
@@ -243,7 +245,6 @@ static NOINLINE bool prepare_isolated(struct mapping *mapping, struct extent ext
 void mapped_free(struct caller *caller, struct mapping *mapping) {
     const struct extent extent = mapping_extent(mapping);
     caller->freed += extent.size;
-    if ((mapping->isolated && !prepare_isolated(mapping, extent)) || extent.size < least_array() ||
-        !kept_give(caller, mapping))
+    if ((mapping->isolated && !prepare_isolated(mapping, extent)) || !kept_give(caller, mapping))
         unmap_held(caller, mapping);
 }

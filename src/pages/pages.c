@@ -2,6 +2,7 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "pages/backing.c"
+#include "pages/clear.c"
 #include "pages/huge.c"
 #include "pages/kept.c"
 #include "pages/limit.c"

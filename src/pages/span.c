@@ -6,6 +6,7 @@
 #include "base/options.h"
 #include "os/report.h"
 #include "pages/backing.h"
+#include "pages/clear.h"
 #include "pages/huge.h"
 #include "pages/limit.h"
 #include "pages/purge.h"
@@ -153,7 +154,7 @@ static void zero_written_units(struct units units) {
         while (run.end < units.end && unit_is_written(run.leaf, run.end))
             run.end++;
         if (run.end != run.first)
-            memset(units_address(run), 0, units_size(run));
+            clear_reused(units_address(run), units_size(run));
     }
 }
 

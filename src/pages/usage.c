@@ -2,27 +2,25 @@
 
 INTERNAL_DEFINITION struct usage heap_usage;
 
-static uint64_t shards_in_use(void) {
-    return atomic_load_explicit(&heap_usage.shards_in_use, memory_order_relaxed);
-}
-
 static size_t backed_by_spans(void) {
     return excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
 }
 
-static void share_out_lag(void) {
-    const size_t total = larger(2 * KEEP_BASE, backed_by_spans() / KEEP_IDLE_SHARE);
-    const size_t lag = ((size_t)1 << highest_bit(total)) / larger(count_bits(shards_in_use()), 16);
+void usage_rescale(void) {
+    const size_t scale = (size_t)1 << highest_bit(backed_by_spans() | 1);
+    const size_t lag = larger(2 * KEEP_BASE, scale / KEEP_IDLE_SHARE) /
+                       larger(shard_set_size(&heap_usage.shards_in_use), 16);
+    if (counter_get(&heap_usage.scale) != scale)
+        counter_set(&heap_usage.scale, scale);
     if (counter_get(&heap_usage.lag) != lag)
         counter_set(&heap_usage.lag, lag);
 }
 
 unsigned usage_shard(void) {
     const unsigned shard = os_current_cpu() % SHARD_COUNT;
-    if ((shards_in_use() >> shard & 1) == 0) {
-        atomic_fetch_or_explicit(&heap_usage.shards_in_use, (uint64_t)1 << shard,
-                                 memory_order_relaxed);
-        share_out_lag();
+    if (!shard_set_has(&heap_usage.shards_in_use, shard)) {
+        shard_set_add(&heap_usage.shards_in_use, shard);
+        usage_rescale();
     }
     return shard;
 }
@@ -117,8 +115,8 @@ static size_t recount_stock(struct stock *stock) {
 
 void usage_recount(void) {
     size_t changes[TALLY_COUNT] = {0};
-    for (uint64_t left = shards_in_use(); left != 0; left &= left - 1) {
-        struct shard_usage *const shard = &heap_usage.shards[lowest_bit(left)];
+    FOR_EACH_SHARD(number, &heap_usage.shards_in_use, 0, 0) {
+        struct shard_usage *const shard = &heap_usage.shards[number];
         for (size_t tally = 0; tally < TALLY_COUNT; tally++)
             changes[tally] += counter_drain(&shard->parts[tally]);
         changes[TALLY_DEPOT] += recount_stock(&shard->depot);
@@ -127,7 +125,6 @@ void usage_recount(void) {
         if (changes[tally] != 0)
             counter_add(&heap_usage.totals[tally], changes[tally]);
     recount_stock(&heap_usage.kept_stock);
-    share_out_lag();
 }
 
 struct activity usage_take_activity(void) {
@@ -135,8 +132,8 @@ struct activity usage_take_activity(void) {
     counter_set(&heap_usage.most_used, used_in_all());
     struct activity activity = {.swing = counter_drain(&heap_usage.fall) +
                                          counter_drain(&heap_usage.kept_stock.fall)};
-    for (uint64_t left = shards_in_use(); left != 0; left &= left - 1) {
-        struct stock *const depot = &heap_usage.shards[lowest_bit(left)].depot;
+    FOR_EACH_SHARD(number, &heap_usage.shards_in_use, 0, 0) {
+        struct stock *const depot = &heap_usage.shards[number].depot;
         const size_t fall = counter_drain(&depot->fall);
         activity.stale += excess(counter_get(&depot->held), fall);
         activity.swing += fall;

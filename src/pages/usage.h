@@ -9,10 +9,7 @@
 
 #include "base/counter.h"
 #include "pages/policy.h"
-
-#ifndef SHARD_COUNT
-#define SHARD_COUNT 64
-#endif
+#include "pages/shard_set.h"
 
 enum tally_kind {
     TALLY_SPANS, /* Spans that are blocks. */
@@ -43,8 +40,9 @@ struct usage {
     counter purged; /* Pages inside slabs. */
 
     /* These seldom change. */
-    _Alignas(CACHE_LINE) _Atomic uint64_t shards_in_use; /* A bit for each. */
-    counter lag;                                         /* How large a part may be. */
+    _Alignas(CACHE_LINE) struct shard_set shards_in_use;
+    counter scale; /* The footprint of the spans, down to a power of two, as of the last round. */
+    counter lag;   /* How large a part may be. */
 
     /* A tally is the sum of its total and every shard's part, in two's complement. */
     _Alignas(CACHE_LINE) counter totals[TALLY_COUNT];
@@ -82,6 +80,10 @@ static inline void usage_shrink(size_t size) {
     counter_subtract(&heap_usage.footprint, size);
 }
 
+static inline bool usage_would_pass_peak(size_t size) {
+    return counter_get(&heap_usage.footprint) + size > counter_get(&heap_usage.peak);
+}
+
 INTERNAL void usage_tally(struct caller *caller, enum tally_kind tally, size_t change);
 
 /* Passes on the count of dense bytes. Needed before a caller's record is dropped. */
@@ -115,6 +117,8 @@ INTERNAL void stock_give_up(struct caller *caller, struct stock *stock, size_t s
 /* From the totals, each of which may be out by a sixteenth of the heap or twice KEEP_BASE, however
  * many shards there are. Stocks count at their marks. */
 INTERNAL struct figures usage_figures(void);
+
+INTERNAL void usage_rescale(void);
 
 /* Makes the totals exact for a moment. It reads a line or two of each shard that is in use, so it
  * is for rounds that decay or purge. */

@@ -231,6 +231,21 @@ TEST(pages_count_once_they_are_touched) {
                     SHARE + 3 * MIB);
 }
 
+static size_t resident_when_refilled(size_t block_size) {
+    size_t total;
+    configure_or_stop("SHALE_RETAIN", "1G");
+    thin_heap(barely_touch(4 * SHARE, block_size < 64 * KIB ? 40 * KIB : 128 * KIB, &total), 2);
+    return resident_when_refused(block_size);
+}
+
+TEST(untouched_memory_counts_when_it_is_reused) {
+    limit_by_share();
+    const size_t sizes[] = {1000, 40 * KIB, 128 * KIB, 300 * KIB};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        assert_in_range(measure_forked_at_limit(resident_when_refilled, sizes[i]), SHARE - 8 * MIB,
+                        SHARE + 3 * MIB);
+}
+
 enum { FILLERS = 8 };
 static pthread_barrier_t all_have_asked;
 
@@ -317,6 +332,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_limit_in_bytes_counts_untouched_pages),
         cmocka_unit_test(a_share_of_memory_stops_a_program_that_fills_its_blocks),
         cmocka_unit_test(pages_count_once_they_are_touched),
+        cmocka_unit_test(untouched_memory_counts_when_it_is_reused),
         cmocka_unit_test(threads_that_ask_together_are_not_all_granted_the_same_room),
         cmocka_unit_test(a_block_that_another_thread_leaves_untouched_stops_counting),
         cmocka_unit_test(a_share_counts_every_page_if_it_cannot_find_out_what_is_resident),

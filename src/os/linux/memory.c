@@ -198,7 +198,8 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
     return start;
 }
 
-/* A kernel that does not know a piece of advice has none to undo. */
+/* A kernel that does not know a piece of advice has none to undo. Ending a lock would take a call
+ * that sandboxes do not expect, but ADVICE_COLD finds one by failing. */
 bool os_forget_advice(void *address, size_t size) {
     static const int undoings[] = {MADV_DOFORK, ADVICE_KEEP_ON_FORK, MADV_DODUMP,
                                    MADV_NORMAL, MADV_UNMERGEABLE,    ADVICE_GUARD_REMOVE};
@@ -207,7 +208,7 @@ bool os_forget_advice(void *address, size_t size) {
         if (result != 0 && result != -EINVAL)
             return false;
     }
-    return make_accessible(address, size);
+    return advise(address, size, ADVICE_COLD) == 0 && make_accessible(address, size);
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
