@@ -20,12 +20,12 @@ static struct bin_array *array_of_bin(const struct bins *bins, size_t bin) {
     return (struct bin_array *)((char *)(bin_blocks(bins, bin) - 1) - sizeof(struct bin_array));
 }
 
-void bin_drop_oldest(struct bins *bins, size_t bin, size_t count) {
+void bin_end_flush(struct bins *bins, size_t bin, size_t held, size_t count) {
     void **const blocks = bin_blocks(bins, bin);
-    const size_t left = bin_count(bins, bin) - count;
+    const size_t left = held - count;
     if (left != 0)
         memmove((void *)blocks, (void *)(blocks + count), left * sizeof *blocks);
-    bin_move_top(bins, bin, -(ptrdiff_t)count);
+    bin_move_top(bins, bin, (ptrdiff_t)left);
 }
 
 bool bin_resize(struct bins *bins, size_t bin, size_t capacity) {

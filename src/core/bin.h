@@ -68,8 +68,15 @@ ALWAYS_INLINE size_t bin_count(const struct bins *bins, size_t bin) {
     return bin_capacity(bins, bin) - room / sizeof(void *);
 }
 
-/* Takes out so many of the oldest blocks. */
-INTERNAL void bin_drop_oldest(struct bins *bins, size_t bin, size_t count);
+/* Between these two the oldest `count` blocks are passed on. The bin seems empty meanwhile, or
+ * bin_holds would find a block that another thread already has. The first returns `held`. */
+ALWAYS_INLINE size_t bin_begin_flush(struct bins *bins, size_t bin) {
+    const size_t held = bin_count(bins, bin);
+    bin_move_top(bins, bin, -(ptrdiff_t)held);
+    return held;
+}
+
+INTERNAL void bin_end_flush(struct bins *bins, size_t bin, size_t held, size_t count);
 
 /* The capacity is at least the count, and at most 126. False, with the bin as it was, if memory for
  * a new array is refused, which cannot be for a capacity of 0. */

@@ -46,8 +46,9 @@ static void shrink_bin(struct cache *cache, size_t bin, size_t capacity) {
     do {
         const size_t surplus = excess(bin_count(&cache->bins, bin), capacity);
         if (surplus != 0) {
+            const size_t held = bin_begin_flush(&cache->bins, bin);
             depot_bypass(&cache->caller, bin, bin_blocks(&cache->bins, bin), surplus);
-            bin_drop_oldest(&cache->bins, bin, surplus);
+            bin_end_flush(&cache->bins, bin, held, surplus);
         }
     } while (!bin_resize(&cache->bins, bin, capacity) && (capacity = 0, true));
     repay(cache);

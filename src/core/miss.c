@@ -128,9 +128,10 @@ ALWAYS_INLINE void keep_block(struct cache *cache, struct caller *caller, size_t
         }
         const size_t count = cache_note_miss(cache, size_class, MISS_FULL);
         if (bin_capacity(bins, size_class) != 0 && bin_is_full(bins, size_class)) {
+            const size_t held = bin_begin_flush(bins, size_class);
             depot_give(caller, size_class, bin_blocks(bins, size_class), count,
                        !cache->allocates[size_class]);
-            bin_drop_oldest(bins, size_class, count);
+            bin_end_flush(bins, size_class, held, count);
         }
     }
     if (size_class < BIN_COUNT && !bin_is_full(bins, size_class))
