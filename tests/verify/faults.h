@@ -156,7 +156,7 @@ static const struct fault faults[] = {
     {"loan-without-swap", "borrow", "swap", NULL},
     {"free-mark-not-set", "cache_push_class", CALL(set_free_mark, skip_call)},
     {"free-mark-not-cleared", "cache_pop_small", CALL(without_free_mark, give_block)},
-    {"colour-without-room", "allocate_span", CALL(colour_room, give_zero)},
+    {"colour-without-room", "large_class", CALL(colour_room, give_zero)},
     {"lane-without-swap", "swap_lane", "swap", NULL},
     {"rest-of-lane-dropped", "close_lane", CALL(release_rest, skip_call)},
     {"repair-skipped", "repair_granule", CALL(os_split_huge, skip_call)},

@@ -27,7 +27,8 @@ static size_t region_count;
 
 static uintptr_t space;
 static bool committed[SPACE / SMALL_PAGE];
-static enum page_kind { SMALL, HUGE, HALF_SHARED } huge[SPACE / HUGE_PAGE];
+static bool huge[SPACE / HUGE_PAGE];
+static bool half_shared[SPACE / HUGE_PAGE];
 static struct choices dice;
 static size_t clock_step;
 
@@ -63,10 +64,11 @@ static void remove_region(struct region *region) {
 /* Purging a part of a huge page would free nothing. */
 static void end_huge_pages(uintptr_t start, uintptr_t end) {
     for (uintptr_t page = start & ~(HUGE_PAGE - 1); page < end; page += HUGE_PAGE) {
-        enum page_kind *const kind = &huge[(page - space) / HUGE_PAGE];
-        CHECK("a huge page is split first",
-              *kind == SMALL || (page >= start && page + HUGE_PAGE <= end));
-        *kind = SMALL;
+        const size_t number = (page - space) / HUGE_PAGE;
+        const bool whole = page >= start && page + HUGE_PAGE <= end;
+        CHECK("a huge page is split first", !huge[number] || whole);
+        huge[number] = false;
+        half_shared[number] &= !whole;
     }
 }
 
@@ -231,7 +233,7 @@ bool model_make_huge(void *address, size_t size) {
         for (size_t offset = 0; offset < HUGE_PAGE; offset += SMALL_PAGE)
             declare_write(page + offset);
         *page = 0;
-        huge[((uintptr_t)page - space) / HUGE_PAGE] = HUGE;
+        huge[((uintptr_t)page - space) / HUGE_PAGE] = true;
     }
     return true;
 }
@@ -241,25 +243,24 @@ void model_split_huge(void *address, size_t size) {
     const size_t offset = (uintptr_t)address - space;
     check_pages((uintptr_t)address, size);
     CHECK("OS contract", offset < SPACE && offset % HUGE_PAGE + size <= HUGE_PAGE);
-    enum page_kind *const kind = &huge[offset / HUGE_PAGE];
-    if (size < HUGE_PAGE) {
-        const struct region *const region = region_overlapping(space + offset, space + offset + 1);
-        CHECK("OS contract", region != NULL && space + offset + size <= region->end);
-        *kind = SMALL;
-    } else if (*kind == HALF_SHARED) {
-        *kind = HUGE;
+    if (size == HUGE_PAGE) {
+        half_shared[offset / HUGE_PAGE] = false;
+        return;
     }
+    const struct region *const region = region_overlapping(space + offset, space + offset + 1);
+    CHECK("OS contract", region != NULL && space + offset + size <= region->end);
+    huge[offset / HUGE_PAGE] = false;
 }
 
 void model_fork(void) {
     for (size_t page = 0; page < COUNT_OF(huge); page++)
-        if (huge[page] == HUGE)
-            huge[page] = HALF_SHARED;
+        if (huge[page])
+            half_shared[page] = true;
 }
 
 bool model_has_half_shared_pages(void) {
-    for (size_t page = 0; page < COUNT_OF(huge); page++)
-        if (huge[page] == HALF_SHARED)
+    for (size_t page = 0; page < COUNT_OF(half_shared); page++)
+        if (half_shared[page])
             return true;
     return false;
 }
@@ -364,7 +365,7 @@ bool model_is_committed(const void *address, size_t size) {
 }
 
 bool model_is_huge(const void *address) {
-    return huge[((uintptr_t)address - space) / HUGE_PAGE] != SMALL;
+    return huge[((uintptr_t)address - space) / HUGE_PAGE];
 }
 
 /* A machine with larger pages cannot tell, and says that none has. */

@@ -30,6 +30,7 @@ struct model {
     size_t page_size;
     bool reserving_commits;
     bool can_unreserve;
+    void (*hook)(void); /* Hears of each call that makes pages go, if it is set. */
     enum model_purged purged;
     bool has_kept;      /* Some purge or discard has left the memory where it was. */
     bool has_had_limit; /* SHALE_LIMIT has been set at some time. */
@@ -67,8 +68,7 @@ void *model_remap(void *address, size_t old_size, size_t new_size, bool may_move
 void model_unmap(void *address, size_t size);
 bool model_forget_advice(void *address, size_t size);
 
-/* Leaves each huge page half shared, until it is split or a call to split covers the whole of it.
- */
+/* Leaves each huge page half shared, until a split or a purge covers the whole of it. */
 void model_fork(void);
 bool model_has_half_shared_pages(void);
 

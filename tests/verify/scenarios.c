@@ -4,6 +4,8 @@
 const struct scenario scenarios[] = {
     /* A pool's stack alone. */
     {"stack", 3, 60, {.use_records = 1}},
+    /* A sharded list alone. The runs are short, as a later push would mend a lost bit. */
+    {"shards", 3, 3, {.use_shards = 1}},
     /* Refill against flush. */
     {"slabs", 3, 30, {24, 12, {48}, .fill = 8, .empty = 10}},
     /* The same against the death of slabs, and the reuse of their descriptors. */
@@ -12,7 +14,7 @@ const struct scenario scenarios[] = {
     {"depot", 3, 30, {40, 16, {1024}, .settings = {"SHALE_RETAIN", "64M"},
                       .fill = 20, .empty = 24, .trim = 1}},
     /* The same for classes without bins, where each call is a push or a pop. */
-    {"steal", 3, 24, {8, 3, {600 * KIB, 900 * KIB, 1400 * KIB}, .always_aligned = true,
+    {"steal", 3, 60, {8, 4, {600 * KIB, 1000 * KIB}, .always_aligned = true,
                       .settings = {"SHALE_RETAIN", "64M"}, .fill = 8, .empty = 10}},
     /* Bins grow on loans until the budget runs out, and decay. */
     {"loans", 3, 20, {24, 12, {12 * KIB, 20 * KIB, 28 * KIB, 2 * KIB}, .always_aligned = true,
@@ -60,6 +62,8 @@ const struct scenario scenarios[] = {
                       .fill = 10, .empty = 6, .resize = 2, .trim = 1, .wait = 3}},
     /* The system's clock steps back while threads read it. */
     {"clock", 3, 40, {.read_clock = 1}},
+    {"hooks", 3, 10, {8, 4, {48, 20 * KIB, 300 * KIB, 2500 * KIB, 5 * MIB}, .hooked = true,
+                      .fill = 8, .empty = 8, .resize = 4, .trim = 2, .wait = 1}},
     {"refusal", 4, 12, {12, 4, {48, 20 * KIB, 300 * KIB, 2500 * KIB}, .refuse_one_in = 4,
                         .fill = 8, .empty = 8, .resize = 4, .trim = 1, .exhaust = 1}},
     {"mixed", 3, 16, {32, 8, .fill = 16, .empty = 14, .resize = 6, .trim = 1, .exhaust = 1,
@@ -68,7 +72,7 @@ const struct scenario scenarios[] = {
 
 const char *const unexplored_functions[] = {
     /* Start-up, and the child of a fork, which has one thread. */
-    "thread_watch_forks", "cache_forget_other_loans", "survive_fork",
+    "thread_watch_forks", "tick_on_request", "cache_forget_other_loans", "survive_fork",
     /* Reports of misuse. */
     "freed_size_at", "large_report_bad_pointer", "live_size_around", "mapping_freed_size",
     "report_bad_batch",

@@ -28,17 +28,25 @@ struct record {
 
 static struct pool record_pool = {.record_size = sizeof(struct record)};
 
-uint32_t subject_take_record(void) {
-    struct record *const record = pool_take(&record_pool);
+/* That of class 0, which the heap never uses. */
+#define LIST_RECORDS LIST_SLABS
+
+uint32_t subject_take_record(bool sharded) {
+    struct record *const record = sharded
+                                      ? shard_take_spare(usage_shard(), LIST_RECORDS, &record_pool)
+                                      : pool_take(&record_pool);
     CHECK("no needless failure", record != NULL);
     record->uses++;
     return record->link.index;
 }
 
-void subject_give_record(uint32_t index) {
+void subject_give_record(uint32_t index, bool sharded) {
     struct record *const record = pool_at(&record_pool, index);
     record->uses++;
-    pool_give(&record_pool, &record->link);
+    if (sharded)
+        shard_push(usage_shard(), LIST_RECORDS, &record->link);
+    else
+        pool_give(&record_pool, &record->link);
 }
 
 #include "faults.h"

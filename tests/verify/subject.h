@@ -34,8 +34,9 @@ uint64_t subject_microseconds(void);
 /* Gives a live block the mark of a free one, as a program does that copies stale bytes. */
 void subject_forge_free_mark(void *block);
 
-/* A pool of its own, to exercise the lock-free stack alone. Records go by their index. */
-uint32_t subject_take_record(void);
-void subject_give_record(uint32_t index);
+/* A pool of its own, to exercise the lock-free stack, or a sharded list, alone. Records go by their
+ * index. */
+uint32_t subject_take_record(bool sharded);
+void subject_give_record(uint32_t index, bool sharded);
 
 #endif

@@ -4,6 +4,16 @@
 
 #define BETWEEN_POINTS_DO(statement) ((void)BETWEEN_POINTS((statement, 0)))
 
+static void call_hook(void) {
+    if (model.hook == NULL)
+        return;
+    const int saved = errno;
+    const struct os_thread_words words = os_enter_hook();
+    model.hook();
+    os_leave_hook(words);
+    errno = saved;
+}
+
 size_t os_page_size(void) {
     return model.page_size;
 }
@@ -37,10 +47,12 @@ enum os_purged(os_purge)(void *address, size_t size) {
     static const enum os_purged outcomes[] = {[PURGE_KEEPS] = OS_PURGE_KEPT,
                                               [PURGE_ZEROES] = OS_PURGE_ZEROED,
                                               [PURGE_DECOMMITS] = OS_PURGE_DECOMMITTED};
+    call_hook();
     return outcomes[BETWEEN_POINTS(model_purge(address, size))];
 }
 
 void os_discard(void *address, size_t size) {
+    call_hook();
     BETWEEN_POINTS_DO(model_discard(address, size));
 }
 
@@ -49,6 +61,7 @@ bool os_can_unreserve(void) {
 }
 
 bool(os_unreserve)(void *address, size_t size) {
+    call_hook();
     return BETWEEN_POINTS(model_unreserve(address, size));
 }
 
@@ -68,9 +81,11 @@ bool os_forget_advice(void *address, size_t size) {
 }
 
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
+    call_hook();
     return BETWEEN_POINTS(model_remap(address, old_size, new_size, may_move));
 }
 
 void(os_unmap)(void *address, size_t size) {
+    call_hook();
     BETWEEN_POINTS_DO(model_unmap(address, size));
 }

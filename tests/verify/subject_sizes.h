@@ -7,7 +7,7 @@
 #undef OS_TABLES_ARE_LAZY
 #define OS_TABLES_ARE_LAZY false
 
-#define BATCH_BLOCKS 3
+#define BATCH_BLOCKS 4
 #define FIRST_TABLES_SIZE 512
 #define KEPT_SLOTS 2
 #define MAPPING_BUCKETS 2

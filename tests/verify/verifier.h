@@ -289,6 +289,7 @@ void verify_heap_is_empty(void) {
                               GRANULE !=
                           0);
     uint16_t *const marks = mark_unused(&record_pool);
+    mark_list(LIST_RECORDS, &record_pool, marks, MARK_UNUSED);
     for (uint32_t index = pool_count(&record_pool); index > 0; index--)
         CHECK("no record lost", marks[index] == MARK_UNUSED);
     free(marks);

@@ -9,6 +9,8 @@
 #include <string.h>
 
 #define UNTOUCHED_ERRNO EDOM
+#define HOOK_SLOT 32 /* The first of one for each thread, beyond the slots of a hooked workload.   \
+                      */
 
 const struct workload mixed_workload = {.slots = 96,
                                         .burst = 24,
@@ -255,6 +257,7 @@ static void ask_owner(struct slot *slot) {
     CHECK("ownership", !shale_owns(model.foreign));
     if (!claim(slot, FULL))
         return;
+    CHECK("usable size", shale_good_size(slot->requested) >= slot->requested);
     CHECK("ownership", shale_owns(slot->block.start));
     CHECK("ownership", shale_owns(slot->block.start + slot->block.size - 1));
     publish(slot);
@@ -292,20 +295,31 @@ static void read_clock(struct choices *choices) {
         highest = now;
 }
 
-static void use_records(struct choices *choices) {
+static void use_records(struct choices *choices, bool sharded) {
     static bool taken[64];
     uint32_t held[3];
     const size_t count = 1 + choose(choices, COUNT_OF(held));
     for (size_t next = 0; next < count; next++) {
-        held[next] = subject_take_record();
+        held[next] = subject_take_record(sharded);
         CHECK("no record lost", held[next] < COUNT_OF(taken));
         CHECK("no record handed out twice", !taken[held[next]]);
         taken[held[next]] = true;
     }
     for (size_t next = 0; next < count; next++) {
         taken[held[next]] = false;
-        subject_give_record(held[next]);
+        subject_give_record(held[next], sharded);
     }
+}
+
+static void allocate_in_hook(void) {
+    static const size_t sizes[] = {48, 5000, 40 * KIB, 300 * KIB};
+    static size_t calls;
+    static unsigned depths[THREAD_LIMIT];
+    CHECK("a hook does not recur without end", ++depths[scheduler_thread()] < 4);
+    struct slot *const slot = &slots[HOOK_SLOT + scheduler_thread()];
+    fill_slot(slot, BY_MALLOC, sizes[calls++ % COUNT_OF(sizes)], 1);
+    empty_slot(slot);
+    depths[scheduler_thread()]--;
 }
 
 static shale_arena *arena;
@@ -343,6 +357,7 @@ void workload_begin(const struct workload *workload) {
         fixed_limit = workload->limit;
         limited = model.has_had_limit = true;
     }
+    model.hook = workload->hooked ? allocate_in_hook : NULL;
     model.failure.one_in = workload->refuse_one_in;
     if (workload->use_arena != 0)
         CHECK("no needless failure", (arena = shale_arena_create()) != NULL);
@@ -356,11 +371,12 @@ static bool falls_in(size_t *roll, unsigned weight) {
 }
 
 void workload_act(const struct workload *workload, struct choices *choices) {
-    size_t roll = choose(choices, workload->fill + workload->empty + workload->resize +
-                                      workload->trim + workload->exhaust + workload->wait +
-                                      workload->ask_owner + workload->configure + workload->fork +
-                                      workload->read_clock + workload->read_statistics +
-                                      workload->use_arena + workload->use_records);
+    size_t roll =
+        choose(choices, workload->fill + workload->empty + workload->resize + workload->trim +
+                            workload->exhaust + workload->wait + workload->ask_owner +
+                            workload->configure + workload->fork + workload->read_clock +
+                            workload->read_statistics + workload->use_arena +
+                            workload->use_records + workload->use_shards);
     if (falls_in(&roll, workload->fill))
         fill_slots(workload, choices);
     else if (falls_in(&roll, workload->empty))
@@ -386,7 +402,7 @@ void workload_act(const struct workload *workload, struct choices *choices) {
     else if (falls_in(&roll, workload->use_arena))
         use_arena(choose_size(workload, choices));
     else
-        use_records(choices);
+        use_records(choices, falls_in(&roll, workload->use_shards));
 }
 
 void workload_verify(void) {
@@ -409,6 +425,7 @@ void workload_verify(void) {
 
 void workload_finish(bool whole) {
     model.failure = (struct model_failure){0};
+    model.hook = NULL;
     limited = false;
     CHECK("settings", shale_configure("SHALE_LIMIT", "0") == 0);
     if (whole && model_has_half_shared_pages()) {

@@ -18,10 +18,11 @@ struct workload {
     const char *settings[2]; /* A name and a value. */
     size_t limit;
     size_t refuse_one_in;
+    bool hooked; /* A hook allocates and frees whenever pages go. */
 
     /* How often each action is chosen. */
     unsigned fill, empty, resize, trim, exhaust, wait, ask_owner, configure;
-    unsigned fork, read_clock, read_statistics, use_arena, use_records;
+    unsigned fork, read_clock, read_statistics, use_arena, use_records, use_shards;
 };
 
 /* Every action on blocks, at every size. */
