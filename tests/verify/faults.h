@@ -156,6 +156,7 @@ static const struct fault faults[] = {
     {"loan-without-swap", "borrow", "swap", NULL},
     {"free-mark-not-set", "cache_push_class", CALL(set_free_mark, skip_call)},
     {"free-mark-not-cleared", "cache_pop_small", CALL(without_free_mark, give_block)},
+    {"bin-restored-without-swap", "restore_bin", "swap", NULL},
     {"colour-without-room", "large_class", CALL(colour_room, give_zero)},
     {"lane-without-swap", "swap_lane", "swap", NULL},
     {"rest-of-lane-dropped", "close_lane", CALL(release_rest, skip_call)},

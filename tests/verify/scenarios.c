@@ -26,6 +26,8 @@ const struct scenario scenarios[] = {
     /* Housekeeping sweeps and drains, and the lease is stolen from a holder that sleeps. */
     {"drain", 3, 24, {32, 8, {4 * KIB, 20 * KIB}, .settings = {"SHALE_RETAIN", "0"},
                       .fill = 8, .empty = 9, .wait = 6}},
+    /* Watches begin and end in a few units, while their slabs start and stop draining. */
+    {"watch", 3, 60, {6, 4, {2 * KIB}, .fill = 5, .empty = 2, .trim = 1, .watch = 16}},
     /* Entries of blocks in slabs, in spans and in bins. */
     {"middling", 3, 24, {8, 4, {36 * KIB, 68 * KIB, 160 * KIB},
                          .fill = 8, .empty = 9, .resize = 3, .trim = 1, .wait = 1}},

@@ -21,6 +21,28 @@ void subject_forge_free_mark(void *block) {
     set_free_mark(block);
 }
 
+static counter watched_blocks;
+
+bool subject_begin_watch(const void *block) {
+    const size_t size_class = class_of_address(block);
+    const bool begun = size_class != 0 && watch_begin(block, size_class);
+    counter_add(&watched_blocks, begun);
+    return begun;
+}
+
+void subject_end_watch(const void *block) {
+    verify_watched(block);
+    watch_end(block, class_of_address(block));
+    counter_subtract(&watched_blocks, 1);
+}
+
+void subject_take_pick(size_t odds) {
+    struct cache *const cache = thread_cache();
+    tick_set_picking(odds, SMALL_MAX);
+    const size_t picked = cache == &empty_cache ? 0 : tick_take_pick(cache);
+    CHECK("a pick has its odds", picked == 0 || picked == odds);
+}
+
 struct record {
     struct link link;
     uint64_t uses; /* Plain, so that ThreadSanitizer checks the hand-over. */

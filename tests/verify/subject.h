@@ -18,6 +18,8 @@ void verify_heap(const struct live_block *live, size_t count);
 void verify_just_allocated(const void *block, size_t size);
 void verify_just_freed(const void *block);
 
+void verify_watched(const void *block);
+
 /* Checks that time goes on, wherever the model's clock has been. For one thread alone. */
 void verify_clock_goes_on(void);
 
@@ -33,6 +35,11 @@ uint64_t subject_microseconds(void);
 
 /* Gives a live block the mark of a free one, as a program does that copies stale bytes. */
 void subject_forge_free_mark(void *block);
+
+/* What a sampler does. The first is false if the block is not small, or cannot be watched now. */
+bool subject_begin_watch(const void *block);
+void subject_end_watch(const void *block);
+void subject_take_pick(size_t odds);
 
 /* A pool of its own, to exercise the lock-free stack, or a sharded list, alone. Records go by their
  * index. */

@@ -22,8 +22,11 @@ static void verify_slab_units(struct slab *slab, uint64_t status) {
         CHECK("page map", is_in_reservation(address) && slab_at(address) == slab);
         CHECK("page map", class_of_address(address) == (size_class < SMALL_END ? size_class : 0));
         CHECK("entries", entry_kind(entry_of(address)) == size_class);
-        CHECK("uncacheable only while draining",
-              bin != 0 || size_class >= SMALL_END || (status & STATUS_DRAINING) != 0);
+        const unsigned watch = atomic_load(watch_word(address));
+        CHECK("no work left under way", (watch & WATCH_RESTORING) == 0);
+        CHECK("uncacheable only while draining", bin != 0 || watch % WATCH_DRAINING != 0 ||
+                                                     size_class >= SMALL_END ||
+                                                     (status & STATUS_DRAINING) != 0);
     }
     const uint64_t purged = purged_pages(slab_units(slab->base, size_class));
     CHECK("slab states", purged == 0 || (status & STATUS_SWEPT) != 0);
@@ -270,6 +273,7 @@ void verify_heap(const struct live_block *live, size_t count) {
     for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
         CHECK("no block lost", census.blocks_out[size_class] == 0);
     CHECK("no block lost", census.entries == 0 && census.mapping_count == 0);
+    CHECK("watches", census.watches == counter_get(&watched_blocks));
     verify_totals(&census);
     verify_statistics(&census);
     verify_share_of_memory();
@@ -306,6 +310,10 @@ void verify_just_freed(const void *block) {
     if (size_class != 0 &&
         (bin_holds(&present_cache()->bins, size_class, block) || depot_holds(block)))
         CHECK("free marks", has_free_mark(block));
+}
+
+void verify_watched(const void *block) {
+    CHECK("a watched block has no bin", bin_of_address(block) == 0);
 }
 
 void verify_clock_goes_on(void) {

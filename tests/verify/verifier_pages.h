@@ -5,7 +5,7 @@ struct census {
     size_t slab_units, slabs, spans, mappings;  /* Bytes. The first is by the page map. */
     size_t dense, loose;                        /* Bytes of blocks out of their slabs. */
     size_t lanes, live; /* Bytes. The second has the pages that colours take. */
-    size_t first_granules;
+    size_t first_granules, watches;
     size_t entries, mapping_count; /* Of live and cached blocks. */
     size_t blocks_out[CLASS_COUNT];
     size_t dead_in_stacks;
@@ -125,6 +125,7 @@ static void verify_unit_holder(struct census *census, struct leaf *leaf, size_t 
     CHECK("no unit lost", holders != 0);
     CHECK("units have one holder", holders == 1);
     CHECK("page map", slab != NULL || bin_of_address(address) == 0);
+    census->watches += atomic_load(watch_word(address)) % WATCH_DRAINING;
     census->lanes += in_lanes * UNIT;
     census->slab_units += slab != NULL ? UNIT : 0;
 }

@@ -9,8 +9,9 @@
 #include <string.h>
 
 #define UNTOUCHED_ERRNO EDOM
-#define HOOK_SLOT 32 /* The first of one for each thread, beyond the slots of a hooked workload.   \
-                      */
+#define HOOK_SLOT                                                                                  \
+    32 /* The first of one for each thread, beyond the slots of a hooked workload.                 \
+        */
 
 const struct workload mixed_workload = {.slots = 96,
                                         .burst = 24,
@@ -30,6 +31,7 @@ static struct slot {
     struct live_block block; /* Set only while the program owns it. */
     size_t requested;
     uint64_t stamp;
+    bool watched;
 } slots[SLOT_LIMIT];
 static size_t slots_used;
 static uint64_t stamps;
@@ -102,6 +104,9 @@ static void publish(struct slot *slot) {
 static void *withdraw_block(struct slot *slot) {
     void *const start = slot->block.start;
     check_contents(slot);
+    if (slot->watched)
+        subject_end_watch(start);
+    slot->watched = false;
     slot->block.start = NULL;
     return start;
 }
@@ -263,6 +268,16 @@ static void ask_owner(struct slot *slot) {
     publish(slot);
 }
 
+static void watch_slot(struct slot *slot) {
+    subject_take_pick(3);
+    if (!claim(slot, FULL))
+        return;
+    if (slot->watched)
+        subject_end_watch(slot->block.start);
+    slot->watched = !slot->watched && subject_begin_watch(slot->block.start);
+    publish(slot);
+}
+
 static void configure(struct choices *choices) {
     static const char *const settings[][2] = {
         {"SHALE_RETAIN", "0"},        {"SHALE_RETAIN", "1M"},        {"SHALE_RETAIN", "auto"},
@@ -374,8 +389,8 @@ void workload_act(const struct workload *workload, struct choices *choices) {
     size_t roll =
         choose(choices, workload->fill + workload->empty + workload->resize + workload->trim +
                             workload->exhaust + workload->wait + workload->ask_owner +
-                            workload->configure + workload->fork + workload->read_clock +
-                            workload->read_statistics + workload->use_arena +
+                            workload->configure + workload->watch + workload->fork +
+                            workload->read_clock + workload->read_statistics + workload->use_arena +
                             workload->use_records + workload->use_shards);
     if (falls_in(&roll, workload->fill))
         fill_slots(workload, choices);
@@ -393,6 +408,8 @@ void workload_act(const struct workload *workload, struct choices *choices) {
         ask_owner(&slots[choose(choices, workload->slots)]);
     else if (falls_in(&roll, workload->configure))
         configure(choices);
+    else if (falls_in(&roll, workload->watch))
+        watch_slot(&slots[choose(choices, workload->slots)]);
     else if (falls_in(&roll, workload->fork))
         fork_process();
     else if (falls_in(&roll, workload->read_clock))
@@ -413,6 +430,8 @@ void workload_verify(void) {
     for (const struct slot *slot = slots; slot < slots + slots_used; slot++) {
         if (slot->state == FULL) {
             check_contents(slot);
+            if (slot->watched)
+                verify_watched(slot->block.start);
             live[count++] = slot->block;
         }
     }

@@ -22,7 +22,7 @@ struct workload {
 
     /* How often each action is chosen. */
     unsigned fill, empty, resize, trim, exhaust, wait, ask_owner, configure;
-    unsigned fork, read_clock, read_statistics, use_arena, use_records, use_shards;
+    unsigned watch, fork, read_clock, read_statistics, use_arena, use_records, use_shards;
 };
 
 /* Every action on blocks, at every size. */
