@@ -129,7 +129,8 @@ fault(adoption-without-swap "tiny explore exit 9000"
 fault(sweep-without-pin "tiny explore purge 9000"
   "slab (counts|states)|broken invariant|undefined-behavior|${shared}")
 fault(sweep-without-blocks "tiny explore purge 9000" "contents intact|OS contract")
-fault(slab-stays-uncacheable "tiny explore drain 1000" "uncacheable only while draining")
+fault(slab-stays-uncacheable "tiny explore drain 1000" "uncacheable only for a reason")
+fault(purged-slab-made-cacheable "tiny explore purge 100" "no unmarked block is cacheable")
 fault(purged-page-used-uncounted "tiny explore purge 100" "purged pages are free|memory goes back")
 fault(claim-without-swap "tiny explore spans 9000" "${shared}|${released}|no unit lost")
 fault(hint-not-rechecked "tiny explore spans 9000" "free units can be found")

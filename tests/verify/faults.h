@@ -11,6 +11,10 @@ static bool claim_success(void) {
     return true;
 }
 
+static bool give_false(void) {
+    return false;
+}
+
 static size_t give_zero(void) {
     return 0;
 }
@@ -47,8 +51,8 @@ static uint64_t die_even_if_held(uint64_t status, enum slab_state state) {
 }
 
 static void give_all_but_one(struct caller *caller, size_t size_class, void *const *blocks,
-                             size_t count) {
-    depot_give(caller, size_class, blocks, count - (count > 1));
+                             size_t count, bool offered) {
+    depot_give(caller, size_class, blocks, count - (count > 1), offered);
 }
 
 static void *pop_without_version(unsigned *shard, size_t list, struct pool *pool) {
@@ -72,19 +76,17 @@ static void *pop_without_swap(unsigned *shard, size_t list, struct pool *pool) {
     return top;
 }
 
-static void push_relaxed(unsigned shard, size_t list, struct link *record) {
-    _Atomic uint64_t *const head = &shard_stack(shard, list)->head;
-    uint64_t seen = atomic_load_explicit(head, memory_order_relaxed);
+static void push_relaxed(struct stack *stack, struct link *record) {
+    uint64_t seen = atomic_load_explicit(&stack->head, memory_order_relaxed);
     do
         atomic_store_explicit(&record->next, (uint32_t)seen, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak_explicit(head, &seen, next_head(seen, record->index),
+    while (!atomic_compare_exchange_weak_explicit(&stack->head, &seen,
+                                                  next_head(seen, record->index),
                                                   memory_order_relaxed, memory_order_relaxed));
-    if ((shards_stocked(list) >> shard & 1) == 0)
-        atomic_fetch_or_explicit(&shards.stocked[list], (uint64_t)1 << shard, memory_order_relaxed);
 }
 
 static void forget_without_looking(unsigned shard, size_t list) {
-    atomic_fetch_and(&shards.stocked[list], ~((uint64_t)1 << shard));
+    shard_set_remove(&shards.stocked[list], shard);
 }
 
 static bool discard_after_returning_blocks(struct purge *purge, struct slab *slab,
@@ -146,9 +148,9 @@ static const struct fault faults[] = {
     {"held-slab-dies", "settle_slab", CALL(status_with_state, die_even_if_held)},
     {"dead-descriptor-dropped", "bury_or_move", CALL(slab_recycle, skip_call)},
     {"block-dropped-in-flush", "keep_block", CALL(depot_give, give_all_but_one)},
-    {"depot-pop-without-version", "take_batch", CALL(shard_pop, pop_without_version)},
-    {"batch-taken-twice", "take_batch", CALL(shard_pop, pop_without_swap)},
-    {"batch-dropped", "depot_give", CALL(shard_push, skip_call)},
+    {"depot-pop-without-version", "depot_take", CALL(shard_pop, pop_without_version)},
+    {"batch-taken-twice", "depot_take", CALL(shard_pop, pop_without_swap)},
+    {"batch-dropped", "depot_give", CALL(stack_push, skip_call)},
     {"stocked-bit-without-second-look", NULL, CALL(forget_if_empty, forget_without_looking)},
     {"mark-moved-without-swap", "move_mark", "swap", NULL},
     {"array-dropped", "bin_resize", CALL(pool_give, skip_call)},
@@ -170,7 +172,8 @@ static const struct fault faults[] = {
     {"adoption-without-swap", "retire_cache", "swap", NULL},
     {"sweep-without-pin", "central_sweep_slab", "swap", NULL},
     {"sweep-without-blocks", NULL, CALL(slab_purge_pages, discard_after_returning_blocks)},
-    {"slab-stays-uncacheable", "take_from_slab", CALL(slab_set_cacheable, skip_call)},
+    {"slab-stays-uncacheable", "take_blocks", CALL(slab_set_cacheable, skip_call)},
+    {"purged-slab-made-cacheable", NULL, CALL(slab_has_purged_blocks, give_false)},
     {"purged-page-used-uncounted", NULL, CALL(slab_unpurge_blocks, claim_success)},
     {"claim-without-swap", "claim_in_word", "swap", NULL},
     {"hint-not-rechecked", "lower_hint", CALL(raise_hints, skip_call)},
@@ -185,7 +188,7 @@ static const struct fault faults[] = {
     {"mapping-record-taken-twice", "take_record", "swap", NULL},
     {"torn-mapping-record", NULL, CALL(mapping_size_around, size_around_read_once)},
     {"relaxed-push", "stack_push", "order", NULL},
-    {"relaxed-depot-push", "depot_give", CALL(shard_push, push_relaxed)},
+    {"relaxed-depot-push", "depot_give", CALL(stack_push, push_relaxed)},
     {"relaxed-lane", "swap_lane", "order", NULL},
     {"relaxed-kept-slot", "kept_give", "order", NULL},
     {"relaxed-slab-status", "settle_slab", "order", NULL},

@@ -1,12 +1,11 @@
 /* The whole-heap verifier. It is part of subject.c, where the library's statics are in view. */
 #include "verifier_pages.h"
 
-/* Marks the records of one list in every shard. */
+/* Marks the records of one list in every shard, all of which are offered to the others. */
 static void mark_list(size_t list, struct pool *pool, uint16_t *marks, size_t mark) {
-    CHECK("no shard is hidden", (shards_stocked(list) & ~bit_run(0, SHARD_COUNT)) == 0);
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
         if (mark_stack(shard_stack(shard, list), pool, marks, mark) != 0)
-            CHECK("no shard is hidden", shards_stocked(list) >> shard & 1);
+            CHECK("no shard is hidden", shard_set_has(&shards.stocked[list], shard));
 }
 
 static void verify_slab_units(struct slab *slab, uint64_t status) {
@@ -16,6 +15,9 @@ static void verify_slab_units(struct slab *slab, uint64_t status) {
     CHECK("colours", colour < PAGE && colour % CACHE_LINE == 0 &&
                          colour + (size_t)shape->capacity * shape->size <= shape->units * UNIT);
     CHECK("colours", colour == 0 || (shape->size >= DENSE_MAX && !class_is_aligned(size_class)));
+    const bool unmarked =
+        purged_pages(slab_units(slab->base, size_class)) &
+        bit_run(0, (colour + (size_t)shape->capacity * shape->size - 1) / PAGE + 1);
     for (size_t unit = 0; unit < shape->units; unit++) {
         const char *const address = slab->base + unit * UNIT;
         const size_t bin = bin_of_address(address);
@@ -24,9 +26,11 @@ static void verify_slab_units(struct slab *slab, uint64_t status) {
         CHECK("entries", entry_kind(entry_of(address)) == size_class);
         const unsigned watch = atomic_load(watch_word(address));
         CHECK("no work left under way", (watch & WATCH_RESTORING) == 0);
-        CHECK("uncacheable only while draining", bin != 0 || watch % WATCH_DRAINING != 0 ||
-                                                     size_class >= SMALL_END ||
-                                                     (status & STATUS_DRAINING) != 0);
+        if (size_class >= SMALL_END)
+            continue;
+        CHECK("uncacheable only for a reason", bin != 0 || watch % WATCH_DRAINING != 0 ||
+                                                   (status & STATUS_DRAINING) != 0 || unmarked);
+        CHECK("no unmarked block is cacheable", bin == 0 || !unmarked);
     }
     const uint64_t purged = purged_pages(slab_units(slab->base, size_class));
     CHECK("slab states", purged == 0 || (status & STATUS_SWEPT) != 0);
@@ -217,9 +221,11 @@ static size_t verify_batches(struct census *census, unsigned shard, size_t size_
 
 static void verify_depot(struct census *census) {
     uint16_t *const marks = mark_unused(&batch_pool);
-    mark_list(LIST_SPARE_BATCHES, &batch_pool, marks, MARK_UNUSED);
-    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
-        mark_list(LIST_DEPOT + size_class, &batch_pool, marks, size_class);
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
+        mark_stack(shard_stack(shard, LIST_SPARE_BATCHES), &batch_pool, marks, MARK_UNUSED);
+        for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+            mark_stack(shard_stack(shard, LIST_DEPOT + size_class), &batch_pool, marks, size_class);
+    }
     for (uint32_t index = pool_count(&batch_pool); index > 0; index--) {
         const struct batch *const batch = pool_at(&batch_pool, index);
         CHECK("no batch lost", marks[index] != 0);
@@ -231,10 +237,10 @@ static void verify_depot(struct census *census) {
         size_t held = 0;
         for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
             held += verify_batches(census, shard, size_class);
-        CHECK("stocks", held == 0 || shards_in_use() >> shard & 1);
+        CHECK("stocks", held == 0 || shard_set_has(&heap_usage.shards_in_use, shard));
         sum_of_marks += verify_stock(&heap_usage.shards[shard].depot, held);
     }
-    CHECK("stocks", counter_get(&heap_usage.depot) == sum_of_marks);
+    CHECK("stocks", exact_tally(TALLY_DEPOT) == sum_of_marks);
 }
 
 static int by_address(const void *left, const void *right) {
