@@ -69,8 +69,9 @@ struct plan policy_plan(struct figures heap, size_t earned, bool settled,
     }
     plan.idle = larger(plan.idle, overrides.at_least);
     plan.scattered = larger(plan.scattered, overrides.at_least);
-    plan.emptying =
-        (heap.idle + heap.scattered) / WASTE_RATIO >= larger(plan.idle, KEEP_BASE) + heap.used;
+    plan.emptying = (heap.idle > plan.idle || heap.scattered > plan.scattered) &&
+                    larger(heap.idle + heap.scattered, heap.fall) / WASTE_RATIO >=
+                        larger(plan.idle, KEEP_BASE) + heap.used;
     /* A heap that may have huge pages gives them back whole. */
     if (!settled && !plan.emptying && overrides.fixed == 0)
         plan.piece = clamp(heap.used / 4, 8 * UNIT, GRANULE);

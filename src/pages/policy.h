@@ -13,6 +13,7 @@ struct figures {
     size_t depot; /* Those last two parts of it. */
     size_t kept;
     size_t scattered; /* Free space inside slabs that has not been purged. */
+    size_t fall;      /* How far use is below its highest since the last decay. */
 };
 
 /* What a loop has earned. All zero for a new heap. */
@@ -55,7 +56,7 @@ struct plan {
     size_t scattered;
     size_t piece;  /* The least that is worth a system call. If 0, slabs are purged too. */
     bool settled;  /* Use is steady, so what is free now is likely to stay free. */
-    bool emptying; /* The waste dwarfs what is in use. */
+    bool emptying; /* It is over a bound, and what has been freed dwarfs what is in use. */
 };
 
 INTERNAL struct plan policy_plan(struct figures heap, size_t earned, bool settled,

@@ -105,7 +105,8 @@ struct figures usage_figures(void) {
         .idle = excess(backed_by_spans(), spans + slabs + total_of(TALLY_LANES)) + depot + kept,
         .kept = kept,
         .depot = depot,
-        .scattered = excess(slabs, blocks)};
+        .scattered = excess(slabs, blocks),
+.fall = excess(counter_get(&heap_usage.most_used), used_in_all())};
 }
 
 static size_t recount_stock(struct stock *stock) {
