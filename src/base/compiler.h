@@ -98,6 +98,16 @@ ALWAYS_INLINE bool count_down(_Atomic ptrdiff_t *number) {
 #define INTERNAL_DEFINITION
 #endif
 
+/* For a large static variable of zeroes. libshale.so is linked with its sections in order of name,
+ * so these come last, and the small variables that every process touches share a page or two. */
+#ifdef __ELF__
+#define BULKY_FIRST __attribute__((section(".bss.zy"))) /* For one whose start is always used. */
+#define BULKY __attribute__((section(".bss.zz")))
+#else
+#define BULKY_FIRST
+#define BULKY
+#endif
+
 /* OS_CONSTRUCTOR(name) { ... } runs when the module is loaded, after libc is ready. */
 #ifdef _MSC_VER
 #pragma section(".CRT$XCU", read)

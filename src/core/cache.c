@@ -107,6 +107,8 @@ void cache_decay(struct cache *cache) {
 }
 
 void cache_begin(struct cache *cache) {
+    if (cache->link.index > 1 && !counter_get(&heap_usage.threaded))
+        counter_set(&heap_usage.threaded, true);
     cache->near_tag = 0;
     cache->large_misses = 0;
     cache->pop_max = SMALL_MAX;

@@ -27,7 +27,8 @@
 
 /* Slabs that have been set aside, by quarters free, fullest first. */
 #define ASIDE_COUNT 4
-static struct stack set_aside[SLAB_END][ASIDE_COUNT];
+static struct stack set_aside[SLAB_END][ASIDE_COUNT] BULKY;
+static counter any_set_aside; /* Ever. */
 
 /* The list that bury_some_dead has reached. */
 static counter burial_cursor;
@@ -97,10 +98,13 @@ static void bury_or_move(struct caller *caller, struct slab *slab, uint64_t stat
     ASSERT(status_state(status) == SLAB_LISTED);
     const size_t free_blocks = status_free(status) < 0 ? 0 : (size_t)status_free(status);
     const size_t band = free_blocks * ASIDE_COUNT / size_classes[size_class].capacity;
-    if (aside)
-        stack_push(&set_aside[size_class][band], &slab->link);
-    else
+    if (!aside) {
         shard_push(caller->shard, LIST_SLABS + size_class, &slab->link);
+        return;
+    }
+    if (!counter_get(&any_set_aside))
+        counter_set(&any_set_aside, true);
+    stack_push(&set_aside[size_class][band], &slab->link);
 }
 
 /* A search for a slab to take blocks from. */
@@ -120,7 +124,7 @@ static struct slab *pop_slab(unsigned shard, size_t size_class, enum source sour
     if (source == FROM_OTHER_SHARDS)
         return shard_steal(&shard, LIST_SLABS + size_class, pool);
     struct slab *slab = NULL;
-    for (size_t band = 0; band < ASIDE_COUNT && slab == NULL; band++)
+    for (size_t band = 0; band < ASIDE_COUNT && slab == NULL && counter_get(&any_set_aside); band++)
         slab = stack_pop(&set_aside[size_class][band], pool);
     return slab;
 }

@@ -4,7 +4,7 @@
  * follow the number of shards. */
 #include "core/shards.h"
 
-INTERNAL_DEFINITION struct shards shards;
+INTERNAL_DEFINITION struct shards shards BULKY;
 
 static void forget_if_empty(unsigned shard, size_t list) {
     shard_set_remove(&shards.stocked[list], shard);

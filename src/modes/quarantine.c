@@ -22,7 +22,7 @@ static struct ring_pair {
     counter heavy_cursor;
     ring_slot light[LIGHT_SLOTS];
     ring_slot heavy[HEAVY_SLOTS];
-} ring_pairs[RING_PAIRS];
+} ring_pairs[RING_PAIRS] BULKY;
 
 static NOINLINE void release_small(struct cache *cache, uintptr_t content) {
     char *const block = block_in_slot(content);

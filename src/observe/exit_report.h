@@ -16,7 +16,7 @@ INTERNAL void os_on_sudden_exit(void (*hook)(void));
 #ifdef _WIN32
 #define EXIT_STORAGE
 #else
-#define EXIT_STORAGE static
+#define EXIT_STORAGE static BULKY
 #endif
 
 /* Sleeps for a millisecond or so. */

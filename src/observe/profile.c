@@ -42,7 +42,7 @@ static struct sampler {
     _Alignas(CACHE_LINE) counter before_choice; /* Bytes to pass before the next that is chosen. */
     counter after_choice;                       /* From that byte to the end of its window. */
     counter random;                             /* 0 before the first use. */
-} profile_samplers[PROFILE_SAMPLERS];
+} profile_samplers[PROFILE_SAMPLERS] BULKY;
 
 INTERNAL_DEFINITION _Atomic(_Atomic uint8_t *) profile_filter;
 

@@ -18,7 +18,7 @@ static struct {
     char path[OS_PATH_SIZE];
     size_t length;     /* 0 if nothing is to be written. */
     uint64_t claimant; /* The process that writes to the path itself, or 0. */
-} chosen_profile;
+} chosen_profile BULKY;
 
 /* All that writing a file needs, which is too much for the stack of whoever calls malloc. */
 struct profile_job {
@@ -35,7 +35,7 @@ static struct {
     counter due_at; /* The peak that calls for a new file. */
     bool complained;
     struct profile_job job;
-} peak_file;
+} peak_file BULKY;
 
 static void deliver_to_file(void *file, const char *text, size_t length) {
     os_file_write(file, text, length);

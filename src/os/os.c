@@ -3,7 +3,7 @@
 #include "os/counts.h"
 #include "os/thread_word.h"
 
-INTERNAL_DEFINITION _Alignas(CACHE_LINE) char os_no_cache[OS_NO_CACHE_SIZE];
+INTERNAL_DEFINITION _Alignas(CACHE_LINE) const char os_no_cache[OS_NO_CACHE_SIZE] = {0};
 
 INTERNAL_DEFINITION _Alignas(CACHE_LINE) _Atomic uint64_t
     os_call_counts[CACHE_LINE / sizeof(uint64_t)];

@@ -6,10 +6,10 @@
 
 /* Zeroes that nobody writes. The fast paths find no block and no room there. */
 #define OS_NO_CACHE_SIZE 4096
-INTERNAL _Alignas(CACHE_LINE) char os_no_cache[OS_NO_CACHE_SIZE];
+INTERNAL _Alignas(CACHE_LINE) const char os_no_cache[OS_NO_CACHE_SIZE];
 
 /* What the fast paths use. */
-OS_THREAD_POINTER(void, os_fast_word, os_no_cache)
+OS_THREAD_POINTER(void, os_fast_word, (void *)os_no_cache)
 
 /* What the slow paths use: NULL in a new thread. */
 OS_THREAD_POINTER(void, os_slow_word, NULL)
@@ -30,7 +30,7 @@ struct os_thread_words {
 /* Between these two the thread has no cache, since its own may be half updated. */
 static inline struct os_thread_words os_enter_hook(void) {
     const struct os_thread_words words = {os_fast_word_get(), os_slow_word_get()};
-    os_fast_word_set(os_no_cache);
+    os_fast_word_set((void *)os_no_cache);
     os_slow_word_set(OS_IN_HOOK);
     atomic_signal_fence(memory_order_seq_cst); /* libc declares its functions to be leaves. */
     return words;

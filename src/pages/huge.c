@@ -14,18 +14,19 @@ enum { LANE_CLOSED, LANE_OPENING };
 
 static struct {
     counter count; /* Of lanes in use, less one. It changes only as a lane opens. */
-    counter most;  /* The highest that has been. */
+    counter most;  /* The most that have ever been in use, which is 0 in a small heap. */
     counter overrun;
     counter paused_until;
-    struct lane {
-        _Alignas(CACHE_LINE) _Atomic uintptr_t word;
-        counter word_at_decay;
-    } each[SHARD_COUNT];
 } lanes;
+
+static struct lane {
+    _Alignas(CACHE_LINE) _Atomic uintptr_t word;
+    counter word_at_decay;
+} each_lane[SHARD_COUNT] BULKY;
 
 static _Atomic uintptr_t *word_of_lane(const struct caller *caller) {
     const unsigned others = (unsigned)counter_get(&lanes.count);
-    return &lanes.each[others == 0 ? 0 : caller->shard % (others + 1)].word;
+    return &each_lane[others == 0 ? 0 : caller->shard % (others + 1)].word;
 }
 
 static size_t room_in_lane(uintptr_t word) {
@@ -50,7 +51,13 @@ static void close_lane(struct caller *caller, _Atomic uintptr_t *word, uintptr_t
         release_rest(caller, seen);
 }
 
+bool lanes_have_opened(void) {
+    return counter_get(&lanes.most) != 0;
+}
+
 bool lane_take(struct caller *caller, size_t size, struct units *taken) {
+    if (!lanes_have_opened())
+        return false;
     _Atomic uintptr_t *const word = word_of_lane(caller);
     uintptr_t seen;
     do {
@@ -95,8 +102,8 @@ static void make_huge_page(struct units granule) {
 static void count_lanes(void) {
     const size_t dense = counter_get_or_zero(&heap_usage.totals[TALLY_DENSE]);
     const size_t count = smaller(dense / DENSE_BYTES_PER_LANE, SHARD_COUNT - 1);
-    for (size_t most; (most = counter_get(&lanes.most)) < count;)
-        counter_replace(&lanes.most, most, count);
+    for (size_t most; (most = counter_get(&lanes.most)) <= count;)
+        counter_replace(&lanes.most, most, count + 1);
     if (counter_get(&lanes.count) != count)
         counter_set(&lanes.count, count);
 }
@@ -123,12 +130,12 @@ bool lane_open(struct caller *caller, struct units granule, size_t size) {
 }
 
 void lanes_close(struct caller *caller) {
-    for (struct lane *lane = lanes.each; lane <= lanes.each + counter_get(&lanes.most); lane++)
+    for (struct lane *lane = each_lane; lane < each_lane + counter_get(&lanes.most); lane++)
         close_lane(caller, &lane->word, atomic_load_explicit(&lane->word, memory_order_relaxed));
 }
 
 void lanes_decay(struct caller *caller) {
-    for (struct lane *lane = lanes.each; lane <= lanes.each + counter_get(&lanes.most); lane++) {
+    for (struct lane *lane = each_lane; lane < each_lane + counter_get(&lanes.most); lane++) {
         const uintptr_t seen = atomic_load_explicit(&lane->word, memory_order_relaxed);
         if (seen == counter_get(&lane->word_at_decay))
             close_lane(caller, &lane->word, seen);

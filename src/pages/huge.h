@@ -16,6 +16,8 @@ INTERNAL bool lane_should_open(const struct caller *caller);
  * bytes, which are then backed. False, with the granule as it was, if that cannot be done. */
 INTERNAL bool lane_open(struct caller *caller, struct units granule, size_t size);
 
+INTERNAL bool lanes_have_opened(void);
+
 /* These make the rest of a lane idle: of each, or of those that have not moved since the last call.
  */
 INTERNAL void lanes_close(struct caller *caller);

@@ -31,7 +31,7 @@ static struct {
     counter discount;
     counter granted; /* Since the last reading. */
     struct limit_claim claims[LIMIT_CLAIMS];
-} residence;
+} residence BULKY;
 
 size_t limit_discount(void) {
     return counter_get(&limit_is_share) ? counter_get(&residence.discount) : 0;

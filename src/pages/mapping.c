@@ -19,7 +19,7 @@
 enum { KEY_LIVE = 1, KEY_HELD = 2, KEY_STATES = 4 };
 
 INTERNAL_DEFINITION struct pool mapping_pool = {.record_size = sizeof(struct mapping)};
-static struct stack mapping_buckets[MAPPING_BUCKETS];
+static struct stack mapping_buckets[MAPPING_BUCKETS] BULKY;
 
 static struct stack *bucket_of(const void *address) {
     const uint64_t mixed = (uintptr_t)address / PAGE * UINT64_C(0x9e3779b97f4a7c15);

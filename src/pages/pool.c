@@ -7,7 +7,7 @@
 #ifndef FIRST_TABLES_SIZE
 #define FIRST_TABLES_SIZE (OS_TABLES_ARE_LAZY ? 768 * KIB : 128 * KIB)
 #endif
-static _Alignas(CACHE_LINE) char first_tables[FIRST_TABLES_SIZE];
+static _Alignas(CACHE_LINE) char first_tables[FIRST_TABLES_SIZE] BULKY;
 
 void *table_allocate(size_t size) {
     static counter used;

@@ -19,11 +19,6 @@
 /* The hints know nothing of alignment, so a search for an exact aligned fit has to give up. */
 #define ALIGNED_TRIES 32
 
-/* The address of each shard's granule. Only a hint: any thread may claim any unit. */
-static struct {
-    _Alignas(CACHE_LINE) counter address;
-} carving[SHARD_COUNT];
-
 struct choice {
     enum view view;
     size_t count;
@@ -38,7 +33,7 @@ static bool is_carved_by_another(struct units granule, unsigned shard) {
     const unsigned last =
         atomic_load_explicit(&granule_at(granule.leaf, granule.first)->shard, memory_order_relaxed);
     return shard != SHARD_COUNT && last != shard &&
-           counter_get(&carving[last].address) == (uintptr_t)units_address(granule);
+           counter_get(&heap_usage.shards[last].carving) == (uintptr_t)units_address(granule);
 }
 
 static bool consider_run(void *context, struct units run) {
@@ -92,7 +87,7 @@ static bool heap_can_spare_granule(void) {
 }
 
 static struct units find_to_carve(unsigned shard, struct choice choice) {
-    const void *const address = (void *)counter_get(&carving[shard].address);
+    const void *const address = (void *)counter_get(&heap_usage.shards[shard].carving);
     if (address != NULL) {
         const struct units own = units_at(address, GRANULE);
         const struct units run = units_run_at(own.leaf, choice.view, own.first, choice.count);
@@ -104,7 +99,7 @@ static struct units find_to_carve(unsigned shard, struct choice choice) {
     const struct units found = find_lowest(choice);
     if (found.leaf != NULL) {
         const size_t last = round_down(found.end - 1, GRANULE_UNITS);
-        counter_set(&carving[shard].address, (uintptr_t)unit_address(found.leaf, last));
+        counter_set(&heap_usage.shards[shard].carving, (uintptr_t)unit_address(found.leaf, last));
         atomic_store_explicit(&granule_at(found.leaf, last)->shard, shard, memory_order_relaxed);
     }
     return found;

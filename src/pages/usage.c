@@ -1,6 +1,6 @@
 #include "pages/usage.h"
 
-INTERNAL_DEFINITION struct usage heap_usage;
+INTERNAL_DEFINITION struct usage heap_usage BULKY_FIRST;
 
 static size_t backed_by_spans(void) {
     return excess(counter_get(&heap_usage.footprint), counter_get(&heap_usage.mapped));
@@ -17,7 +17,7 @@ void usage_rescale(void) {
 }
 
 unsigned usage_shard(void) {
-    const unsigned shard = os_current_cpu() % SHARD_COUNT;
+    const unsigned shard = counter_get(&heap_usage.threaded) ? os_current_cpu() % SHARD_COUNT : 0;
     if (!shard_set_has(&heap_usage.shards_in_use, shard)) {
         shard_set_add(&heap_usage.shards_in_use, shard);
         usage_rescale();
@@ -106,7 +106,7 @@ struct figures usage_figures(void) {
         .kept = kept,
         .depot = depot,
         .scattered = excess(slabs, blocks),
-.fall = excess(counter_get(&heap_usage.most_used), used_in_all())};
+        .fall = excess(counter_get(&heap_usage.most_used), used_in_all())};
 }
 
 static size_t recount_stock(struct stock *stock) {

@@ -42,7 +42,8 @@ struct usage {
     /* These seldom change. */
     _Alignas(CACHE_LINE) struct shard_set shards_in_use;
     counter scale; /* The footprint of the spans, down to a power of two, as of the last round. */
-    counter lag;   /* How large a part may be. */
+    counter threaded; /* Whether a second thread has had a cache. */
+    counter lag;      /* How large a part may be. */
 
     /* A tally is the sum of its total and every shard's part, in two's complement. */
     _Alignas(CACHE_LINE) counter totals[TALLY_COUNT];
@@ -54,6 +55,7 @@ struct usage {
     struct shard_usage {
         _Alignas(CACHE_LINE) counter parts[TALLY_COUNT];
         struct stock depot;
+        counter carving; /* The address of its granule, as a hint: see pages/span.c. */
     } shards[SHARD_COUNT];
 };
 
@@ -69,7 +71,8 @@ struct caller {
     bool changed;   /* The totals have, so housekeeping should look. */
 };
 
-/* The shard of the processor that this thread is on. */
+/* The shard of the processor that this thread is on, or the first until there are several threads.
+ */
 INTERNAL unsigned usage_shard(void);
 
 /* After memory has been had. */

@@ -60,7 +60,7 @@ static void verify_hints(struct units range, enum view view) {
 static size_t lanes_holding(const char *address) {
     size_t count = 0;
     for (size_t lane = 0; lane < SHARD_COUNT; lane++) {
-        const uintptr_t word = atomic_load(&lanes.each[lane].word);
+        const uintptr_t word = atomic_load(&each_lane[lane].word);
         count += (uintptr_t)address - word < room_in_lane(word);
     }
     return count;
@@ -69,7 +69,7 @@ static size_t lanes_holding(const char *address) {
 static void verify_lanes(const struct census *census) {
     size_t room = 0;
     for (size_t lane = 0; lane < SHARD_COUNT; lane++) {
-        const uintptr_t word = atomic_load(&lanes.each[lane].word);
+        const uintptr_t word = atomic_load(&each_lane[lane].word);
         CHECK("no work left under way", word != LANE_OPENING);
         CHECK("lanes", word == LANE_CLOSED || (lane <= counter_get(&lanes.most) &&
                                                word % UNIT == 0 && word % GRANULE != 0));

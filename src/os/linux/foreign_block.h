@@ -21,7 +21,7 @@
 #define KNOWN_RUN_SHIFT (KNOWN_PAGE_SHIFT + 5)
 #define KNOWN_RUNS 4096
 
-static _Atomic uint64_t known_runs[KNOWN_RUNS];
+static _Atomic uint64_t known_runs[KNOWN_RUNS] BULKY;
 
 static inline _Atomic uint64_t *known_run_of(uintptr_t address) {
     return &known_runs[(address >> KNOWN_RUN_SHIFT) % KNOWN_RUNS];

@@ -178,6 +178,7 @@ void os_change_use(void *address, size_t size, enum os_map_use use) {
 static void advise_inside(const char *start, size_t size) {
     const uintptr_t first = round_up((uintptr_t)start + OS_SMALL_END, OS_HUGE_PAGE_SIZE);
     const uintptr_t end = round_down((uintptr_t)start + size - OS_SMALL_END, OS_HUGE_PAGE_SIZE);
+    advise((void *)start, size, MADV_NOHUGEPAGE);
     if (first < end)
         advise((void *)first, end - first, MADV_HUGEPAGE);
 }
