@@ -208,6 +208,14 @@ static size_t take_from_slab(struct slab *slab, const struct slab_search *search
     return 0;
 }
 
+/* A sweep that pinned the slab earlier may purge meanwhile, hence the second look. */
+static void cache_if_marked(const struct slab *slab, size_t size_class) {
+    if (!slab_has_purged_blocks(slab, size_class))
+        slab_set_cacheable(slab->base, size_class, true);
+    if (slab_has_purged_blocks(slab, size_class))
+        slab_set_cacheable(slab->base, size_class, false);
+}
+
 static size_t take_blocks(struct slab_search search, void **end, size_t wanted, unsigned flags) {
     size_t taken = 0;
     while (taken < wanted) {
@@ -223,8 +231,7 @@ static size_t take_blocks(struct slab_search search, void **end, size_t wanted, 
                                             (flags & TAKE_WHOLE_LINES) != 0, &hold);
         taken += count;
         if (UNLIKELY(search.status & STATUS_SWEPT))
-            slab_set_cacheable(slab->base, search.size_class,
-                               !slab_has_purged_blocks(slab, search.size_class));
+            cache_if_marked(slab, search.size_class);
         if (settle_slab(search.caller, slab, search.size_class, -(int32_t)count, 0, hold) ==
                 SLAB_LISTED &&
             taken != 0)
@@ -290,8 +297,8 @@ void central_sweep_slab(struct caller *caller, struct purge *purge, struct slab 
         !atomic_compare_exchange_strong_explicit(&slab->status, &status, pinned,
                                                  memory_order_acq_rel, memory_order_relaxed))
         return;
-    drain |= slab_purge_pages(purge, slab, status_class(status));
-    drain = drain && (status & STATUS_DRAINING) == 0;
+    drain = slab_purge_pages(purge, slab, status_class(status)) ||
+            (drain && (status & STATUS_DRAINING) == 0);
     if (drain)
         slab_set_cacheable(slab->base, status_class(status), false);
     settle_slab(caller, slab, status_class(status), SLAB_PIN, drain ? STATUS_DRAINING : 0,

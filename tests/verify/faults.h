@@ -172,7 +172,7 @@ static const struct fault faults[] = {
     {"adoption-without-swap", "retire_cache", "swap", NULL},
     {"sweep-without-pin", "central_sweep_slab", "swap", NULL},
     {"sweep-without-blocks", NULL, CALL(slab_purge_pages, discard_after_returning_blocks)},
-    {"slab-stays-uncacheable", "take_blocks", CALL(slab_set_cacheable, skip_call)},
+    {"slab-stays-uncacheable", "cache_if_marked", CALL(slab_set_cacheable, skip_call)},
     {"purged-slab-made-cacheable", NULL, CALL(slab_has_purged_blocks, give_false)},
     {"purged-page-used-uncounted", NULL, CALL(slab_unpurge_blocks, claim_success)},
     {"claim-without-swap", "claim_in_word", "swap", NULL},
