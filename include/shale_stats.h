@@ -41,6 +41,8 @@ typedef struct shale_statistics {
 
     size_t class_count;
     shale_class_statistics classes[SHALE_MAX_CLASSES]; /* The smallest first. */
+
+    uint64_t refusals; /* Allocations so far that failed for want of memory. */
 } shale_statistics;
 
 /* Call as shale_stats(&statistics, sizeof statistics). Writes exactly `size` bytes, with zero in

@@ -30,6 +30,7 @@
 #include "api/limit_notice.c"
 #include "api/observing.c"
 #include "api/parse.c"
+#include "api/requests.c"
 #include "api/sampled.c"
 #include "api/setting_table.c"
 #include "api/settings.c"

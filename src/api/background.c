@@ -2,6 +2,7 @@
 
 #include "core/housekeeping.h"
 #include "core/thread.h"
+#include "core/tick.h"
 #include "observe/profiling.h"
 
 /* A round does little at a time, and an idle process has only this thread to run one. */
@@ -26,6 +27,9 @@ static struct {
 
     /* Threads that are waiting for it to end. */
     _Atomic unsigned stoppers;
+
+    /* Whether the setting was given from inside an allocation, and has yet to be prepared for. */
+    counter unprepared;
 
     counter hooks_set;
     _Atomic uint64_t retry_at;
@@ -72,7 +76,19 @@ static bool is_called_under_a_lock(void) {
     return false;
 }
 
+static void prepare_background(void) {
+    atomic_store(&background.permanent, !os_can_tell_locking_code());
+    counter_set(&background.filters, os_filter_count());
+    if (counter_replace(&background.hooks_set, 0, 1)) {
+        os_before_identity_change(background_renew);
+        thread_after_each_end(background_check);
+    }
+}
+
 void background_check(void) {
+    if (UNLIKELY(counter_get(&background.unprepared)) && !is_called_under_a_lock() &&
+        counter_drain(&background.unprepared))
+        prepare_background();
     if (!background_is_needed() || !counter_get(&background.hooks_set) ||
         atomic_load(&background.permanent))
         return;
@@ -96,6 +112,8 @@ void background_renew(void) {
 }
 
 static void restart_background_in_child(void) {
+    if (!counter_get(&background.hooks_set))
+        return;
     os_background_forget();
     atomic_store(&background.stoppers, 0);
     atomic_store(&background.running, false);
@@ -103,17 +121,28 @@ static void restart_background_in_child(void) {
         (void)start_background();
 }
 
+void background_watch_forks(void) {
+    os_on_fork_child(restart_background_in_child);
+}
+
 bool background_follow_setting(void) {
     if (!background_is_on()) {
         (void)stop_background();
         return true;
     }
-    atomic_store(&background.permanent, !os_can_tell_locking_code());
-    counter_set(&background.filters, os_filter_count());
-    if (counter_replace(&background.hooks_set, 0, 1)) {
-        os_on_fork_child(restart_background_in_child);
-        os_before_identity_change(background_renew);
-        thread_after_each_end(background_check);
-    }
+    prepare_background();
     return !background_is_needed() || start_background();
+}
+
+/* Draining sends each thread's next free the slow way, and so to background_check. */
+bool background_follow_later(bool was_on) {
+    if (was_on || !background_is_on())
+        return true;
+    if (!os_can_tell_locking_code()) {
+        counter_set(&option_values[OPTION_BACKGROUND_PURGE], 0);
+        return false;
+    }
+    counter_set(&background.unprepared, true);
+    tick_ask_all_to_drain();
+    return true;
 }

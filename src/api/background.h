@@ -10,6 +10,13 @@
  * is needed now and cannot start. */
 INTERNAL bool background_follow_setting(void);
 
+/* The same from inside an allocation. The thread ends by itself, or starts from a later free.
+ * False, with the setting off again, where no free could safely start it. */
+INTERNAL bool background_follow_later(bool was_on);
+
+/* Called once, at start-up. May allocate and lock. */
+INTERNAL void background_watch_forks(void);
+
 /* With the setting on, this follows each call that may have left free memory in the heap, once that
  * call's own work is over. It starts the thread if that is needed and safe. */
 INTERNAL void background_check(void);

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/options.h"
+#include "observe/survey.h"
 #include "os/report.h"
 #include "pages/limit.h"
 
@@ -12,6 +13,7 @@ static counter limit_notice_given;
 
 /* A size that no heap could hold is the program's mistake, whatever the limit. */
 NOINLINE void limit_note_failure(size_t size) {
+    counter_add(&refusal_count, 1);
     if (counter_get(&limit_notice_given) || size > PTRDIFF_MAX ||
         usage_has_room(size + LIMIT_ROUNDING) || !counter_replace(&limit_notice_given, 0, 1))
         return;

@@ -1,4 +1,4 @@
-/* Telling the user that SHALE_LIMIT is why an allocation failed. */
+/* Counting the allocations that fail, and telling the user when SHALE_LIMIT is why. */
 #ifndef SHALE_API_LIMIT_NOTICE_H
 #define SHALE_API_LIMIT_NOTICE_H
 

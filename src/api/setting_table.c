@@ -51,7 +51,7 @@ static bool bytes_in(struct amount amount, size_t *bytes) {
     return amount.millionths == 0 || capacity != 0;
 }
 
-bool parse_setting(enum option which, const char *text, size_t *value) {
+bool parse_setting(enum option_id which, const char *text, size_t *value) {
     struct amount amount = {0};
     if (parse_choice(&settings[which], text, value))
         return true;
@@ -68,11 +68,11 @@ bool parse_setting(enum option which, const char *text, size_t *value) {
     return true;
 }
 
-int parse_change(const char *name, const char *text, enum option *which, size_t *value) {
+int parse_change(const char *name, const char *text, enum option_id *which, size_t *value) {
     for (size_t index = 0; name != NULL && index < SETTING_COUNT; index++) {
         if (after_name(name, settings[index].name, '\0') == NULL)
             continue;
-        *which = (enum option)index;
+        *which = (enum option_id)index;
         if (settings[index].at_start_only)
             return OS_EPERM;
         return text != NULL && parse_setting(*which, text, value) ? 0 : OS_EINVAL;

@@ -11,9 +11,6 @@ struct setting {
     const char *words[3]; /* The spellings of the values 0, 1 and 2. */
 };
 
-/* The options before that one are the settings. */
-#define SETTING_COUNT ((size_t)OPTION_INSTRUMENTED)
-
 INTERNAL const struct setting settings[SETTING_COUNT];
 
 /* If the text starts with the name and then `end`, returns what follows. */
@@ -24,9 +21,9 @@ static inline const char *after_name(const char *text, const char *name, char en
     return *text == end ? text + 1 : NULL;
 }
 
-INTERNAL bool parse_setting(enum option which, const char *text, size_t *value);
+INTERNAL bool parse_setting(enum option_id which, const char *text, size_t *value);
 
 /* Returns 0, or the error that shale_configure would. Sets `which` unless that is ENOENT. */
-INTERNAL int parse_change(const char *name, const char *text, enum option *which, size_t *value);
+INTERNAL int parse_change(const char *name, const char *text, enum option_id *which, size_t *value);
 
 #endif

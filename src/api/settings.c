@@ -71,7 +71,7 @@ static void read_entry(const char *entry, void *context) {
         setting = &settings[which];
         text = after_name(entry, setting->name, '=');
         /* A swap from the default, so that a slow reader does not undo shale_configure. */
-        if (text != NULL && parse_setting((enum option)which, text, &value)) {
+        if (text != NULL && parse_setting((enum option_id)which, text, &value)) {
             if (counter_replace(&option_values[which], 0, value) && which == OPTION_LIMIT)
                 counter_set(&limit_is_share, is_share(text));
             return;
@@ -85,7 +85,7 @@ void settings_read_environment(bool complain) {
     os_each_setting(read_entry, &complain);
 }
 
-int settings_change(const char *name, const char *value, enum option *changed) {
+int settings_change(const char *name, const char *value, enum option_id *changed) {
     size_t parsed;
     const int error = parse_change(name, value, changed, &parsed);
     if (error != 0)

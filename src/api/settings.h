@@ -9,7 +9,7 @@
 INTERNAL void settings_read_environment(bool complain);
 
 /* Changes an option, and says which. Returns 0, or the error that shale_configure would. */
-INTERNAL int settings_change(const char *name, const char *value, enum option *changed);
+INTERNAL int settings_change(const char *name, const char *value, enum option_id *changed);
 
 /* The path in SHALE_PROFILE, cut to fit `size` bytes. Returns its whole length. */
 INTERNAL size_t settings_profile_path(char *path, size_t size);

@@ -2,6 +2,7 @@
 
 #include "api/background.h"
 #include "api/front_end.h"
+#include "api/requests.h"
 #include "api/settings.h"
 #include "core/thread.h"
 #include "modes/quarantine_large.h"
@@ -44,8 +45,10 @@ NOINLINE void heap_start_now(void) {
 OS_CONSTRUCTOR(heap_finish_starting) {
     heap_start();
     thread_watch_forks();
+    background_watch_forks();
     if (mode_is_on(MODE_HARDEN))
         os_on_fork_child(quarantine_recount_fences);
     if (!background_follow_setting())
         warn_at_start("ignoring SHALE_BACKGROUND_PURGE: ", "the thread could not start");
+    requests_begin();
 }

@@ -4,7 +4,7 @@
 
 #include "base/counter.h"
 
-enum option {
+enum option_id {
     OPTION_LIMIT,  /* Bytes; 0 for none. */
     OPTION_RETAIN, /* Bytes plus one; 0 to adapt. */
     OPTION_HUGE_PAGES,
@@ -20,13 +20,16 @@ enum option {
     OPTION_COUNT
 };
 
+/* The options before that one are the settings. */
+#define SETTING_COUNT ((size_t)OPTION_INSTRUMENTED)
+
 enum { HUGE_PAGES_AUTO, HUGE_PAGES_ALWAYS, HUGE_PAGES_NEVER };
 enum { STATS_OFF, STATS_TEXT, STATS_JSON };
 enum { MTE_OFF, MTE_ASYNC, MTE_SYNC };
 
 INTERNAL counter option_values[OPTION_COUNT];
 
-static inline size_t option(enum option which) {
+static inline size_t option(enum option_id which) {
     return counter_get(&option_values[which]);
 }
 

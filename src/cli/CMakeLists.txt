@@ -10,8 +10,10 @@ target_include_directories(shale_measure PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(shale_measure PUBLIC m ${CMAKE_DL_LIBS})
 
 add_executable(shale_command main.c usage.c run.c launch.c inspect.c library.c compare.c served.c
-  stats.c profile.c find_heap.c process.c elf_file.c
-  ../api/parse.c ../observe/profile_format.c ../observe/report.c ../observe/survey.c)
+  stats.c prometheus.c profile.c trim.c set.c request.c
+  find_heap.c process.c core_file.c memory.c elf_file.c
+  ../api/parse.c ../api/setting_table.c ../core/size_class.c ../os/linux/capacity.c
+  ../observe/profile_format.c ../observe/report.c ../observe/survey.c)
 target_include_directories(shale_command PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(shale_command PRIVATE shale_measure)
 add_dependencies(shale_command shale_shared)

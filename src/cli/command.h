@@ -8,5 +8,7 @@ int run_main(int argc, char **argv);
 int compare_main(int argc, char **argv);
 int stats_main(int argc, char **argv);
 int profile_main(int argc, char **argv);
+int trim_main(int argc, char **argv);
+int set_main(int argc, char **argv);
 
 #endif

@@ -1,8 +1,7 @@
 #include "find_heap.h"
 
 #include "message.h"
-#include "observe/anchor.h"
-#include "observe/linux/statm.h"
+#include "observe/linux/resident_text.h"
 
 #include <elf.h>
 #include <inttypes.h>
@@ -19,17 +18,17 @@ enum { MOST_LOOKS = 20, PAUSE_NANOSECONDS = 10000000 };
 
 /* What the modules seen so far have given. */
 struct search {
-    struct process *process;
+    struct memory *memory;
+    const char *unreadable; /* The obstacle that a heap is if it cannot be read. */
     struct found_heap *largest;
     size_t heaps;
     size_t heaps_in_use;
     const char *obstacle;
-    bool is_final; /* Another look would find the same obstacle, and take long. */
+    bool has_anchor;
 };
 
 /* Returns the address of the anchor's pointer, or 0. */
-static uintptr_t follow_note(const struct process *process, uintptr_t start,
-                             const Elf64_Phdr *segment) {
+static uintptr_t follow_note(struct memory *memory, uintptr_t start, const Elf64_Phdr *segment) {
     const size_t alignment = segment->p_align == 8 ? 8 : 4;
     struct {
         Elf64_Nhdr header;
@@ -38,7 +37,7 @@ static uintptr_t follow_note(const struct process *process, uintptr_t start,
     } note;
     size_t offset = 0;
     for (int seen = 0; seen < MOST_NOTES && offset + sizeof note <= segment->p_memsz &&
-                       process_read(process, start + offset, &note, sizeof note);
+                       memory_read(memory, start + offset, &note, sizeof note);
          seen++) {
         const size_t content =
             round_up(offset + sizeof note.header + note.header.n_namesz, alignment);
@@ -53,14 +52,14 @@ static uintptr_t follow_note(const struct process *process, uintptr_t start,
 }
 
 /* Takes the address of a module's ELF header. Returns that of its anchor, or 0. */
-static uintptr_t anchor_of_module(const struct process *process, uintptr_t module) {
+static uintptr_t anchor_of_module(struct memory *memory, uintptr_t module) {
     Elf64_Ehdr header;
     Elf64_Phdr segments[MOST_SEGMENTS];
-    if (!process_read(process, module, &header, sizeof header) ||
+    if (!memory_read(memory, module, &header, sizeof header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
         header.e_phnum > MOST_SEGMENTS ||
-        !process_read(process, module + header.e_phoff, segments,
-                      header.e_phnum * sizeof *segments)) {
+        !memory_read(memory, module + header.e_phoff, segments,
+                     header.e_phnum * sizeof *segments)) {
         return 0;
     }
     uintptr_t bias = module;
@@ -71,9 +70,9 @@ static uintptr_t anchor_of_module(const struct process *process, uintptr_t modul
     }
     for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
         const uintptr_t pointer =
-            segment->p_type == PT_NOTE ? follow_note(process, bias + segment->p_vaddr, segment) : 0;
+            segment->p_type == PT_NOTE ? follow_note(memory, bias + segment->p_vaddr, segment) : 0;
         uintptr_t anchor = 0;
-        if (pointer != 0 && process_read(process, pointer, &anchor, sizeof anchor)) {
+        if (pointer != 0 && memory_read(memory, pointer, &anchor, sizeof anchor)) {
             return anchor;
         }
     }
@@ -99,33 +98,31 @@ static const char *describe_mismatch(const struct anchor_identity *theirs) {
 
 static void survey_module(struct search *search, uintptr_t module) {
     static const struct anchor_identity ours = ANCHOR_IDENTITY;
-    struct process *const process = search->process;
-    const uintptr_t address = anchor_of_module(process, module);
-    struct anchor anchor = {0};
+    struct memory *const memory = search->memory;
+    const uintptr_t address = anchor_of_module(memory, module);
     struct found_heap heap = {0};
+    struct anchor *const anchor = &heap.anchor;
+    search->has_anchor = search->has_anchor || address != 0;
     /* Until the loader has relocated the module, the address leads nowhere or to something else. */
-    if (address == 0 || !process_read(process, address, &anchor.identity, sizeof ours) ||
-        !starts_as_a_version(&anchor.identity)) {
+    if (address == 0 || !memory_read(memory, address, &anchor->identity, sizeof ours) ||
+        !starts_as_a_version(&anchor->identity)) {
         return;
     }
-    if (memcmp(&anchor.identity, &ours, sizeof ours) != 0) {
-        search->obstacle = describe_mismatch(&anchor.identity);
+    if (memcmp(&anchor->identity, &ours, sizeof ours) != 0) {
+        search->obstacle = describe_mismatch(&anchor->identity);
         return;
     }
-    struct reader reader = process->reader;
-    reader.failed = !process_read(process, address, &anchor, sizeof anchor);
-    survey_heap(&reader, &anchor.heap, &heap.statistics);
-    heap.limit = READ_FIELD(&reader, anchor.options[OPTION_LIMIT]);
-    heap.profile = READ_FIELD(&reader, anchor.options[OPTION_PROFILE]) ? anchor.profile : NULL;
+    struct reader reader = memory->reader;
+    reader.failed = !memory_read(memory, address, anchor, sizeof *anchor);
+    survey_heap(&reader, &anchor->heap, &heap.report.statistics);
+    anchor_read_settings(&reader, anchor, heap.report.settings);
     if (reader.failed) {
-        search->obstacle = "has a heap that cannot be read: it is damaged, or the program is just "
-                           "starting";
-        search->is_final = process->reads_left == 0;
+        search->obstacle = search->unreadable;
         return;
     }
-    search->heaps_in_use += heap.statistics.peak_bytes != 0;
+    search->heaps_in_use += heap.report.statistics.peak_bytes != 0;
     if (search->heaps++ == 0 ||
-        heap.statistics.peak_bytes > search->largest->statistics.peak_bytes) {
+        heap.report.statistics.peak_bytes > search->largest->report.statistics.peak_bytes) {
         *search->largest = heap;
     }
 }
@@ -161,61 +158,97 @@ static void survey_modules(struct search *search, char *maps) {
 }
 
 /* False if the thread that was being read has ended meanwhile. */
-static bool describe_process(const struct process *process, struct found_heap *heap) {
+static bool describe_process(const struct process *process, struct heap_report *report) {
     char *name = process_text(process, "../../comm");
     char *statm = process_text(process, "statm");
     const int length = (int)excess(strlen(name), 1); /* Without the newline. */
-    (void)snprintf(heap->program, sizeof heap->program, "%.*s", length, name);
-    heap->resident = resident_in_statm(statm, (size_t)sysconf(_SC_PAGESIZE));
+    (void)snprintf(report->program, sizeof report->program, "%.*s", length, name);
+    report->resident = resident_in_statm(statm, (size_t)sysconf(_SC_PAGESIZE));
+    report->process = (uint64_t)process->id;
     const bool runs = name[0] != '\0' && linux_take_number(&(const char *){statm}) != 0;
     free(statm);
     free(name);
     return runs;
 }
 
-/* Leaves the obstacle null if it has found a heap. */
-static void look_for_heap(struct search *search) {
-    char *maps = process_text(search->process, "maps");
-    const char *absence = strstr(maps, "/libshale.so")
-                              ? "is still starting: Shale is not yet ready there"
-                              : "does not run on Shale";
-    survey_modules(search, maps);
-    free(maps);
+/* Leaves the obstacle null if the search has found a heap. */
+static void conclude(struct search *search, const char *absence) {
     if (search->heaps_in_use != 0) {
         search->obstacle = NULL;
     } else if (search->heaps == 0 && !search->obstacle) {
         search->obstacle = absence;
     }
-    if (!search->obstacle && !describe_process(search->process, search->largest)) {
-        search->obstacle = "cannot be read: its threads keep ending";
+    search->largest->others_in_use = excess(search->heaps_in_use, 1);
+}
+
+/* Returns the obstacle, or null. */
+static const char *look_for_heap(struct process *process, struct found_heap *heap) {
+    struct search search = {
+        .memory = &process->memory,
+        .unreadable =
+            "has a heap that cannot be read: it is damaged, or the program is just starting",
+        .largest = heap};
+    char *maps = process_text(process, "maps");
+    const char *absence = strstr(maps, "/libshale.so")
+                              ? "is still starting: Shale is not yet ready there"
+                              : "does not run on Shale";
+    survey_modules(&search, maps);
+    free(maps);
+    conclude(&search, absence);
+    if (!search.obstacle && !describe_process(process, &heap->report)) {
+        return "cannot be read: its threads keep ending";
     }
+    return search.obstacle;
 }
 
 bool find_heap(struct process *process, struct found_heap *heap) {
     for (int looks = 1; process_attach(process); looks++) {
-        struct search search = {.process = process, .largest = heap};
-        look_for_heap(&search);
+        const char *obstacle = look_for_heap(process, heap);
         if (process_has_ended(process)) {
             break;
         }
-        if (!search.obstacle) {
-            heap->others_in_use = excess(search.heaps_in_use, 1);
+        if (!obstacle) {
             return true;
         }
-        if (search.is_final || looks == MOST_LOOKS) {
-            process_fail(process, search.obstacle);
+        /* Once the reads are spent, another look would find the same, and take long. */
+        if (process->memory.reads_left == 0 || looks == MOST_LOOKS) {
+            process_fail(process, obstacle);
         }
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
     }
     return false;
 }
 
-void warn_of_other_heaps(const struct process *process, const struct found_heap *heap) {
-    if (heap->statistics.peak_bytes == 0) {
-        say("warning: Shale is loaded in process %d, but has served no allocation there",
-            process->id);
+/* A core has the first page of each module, which holds the note. */
+void find_heap_in_core(struct core_file *core, struct found_heap *heap) {
+    struct search search = {.memory = &core->memory,
+                            .unreadable =
+                                "is damaged, or leaves out the heap's records: they cannot be read",
+                            .largest = heap};
+    for (size_t index = 0; index < core->segment_count; index++) {
+        survey_module(&search, core->segments[index].address);
+    }
+    conclude(&search, search.has_anchor
+                          ? search.unreadable
+                          : "has no trace of Shale: the process did not run on it, or its "
+                            "coredump_filter left out private memory or ELF headers");
+    if (search.obstacle) {
+        core_fail(core, search.obstacle);
+    }
+    const shale_statistics *const figures = &heap->report.statistics;
+    if (larger(figures->reserved_bytes, larger(figures->peak_bytes, figures->live_bytes)) >
+        ADDRESS_LIMIT) {
+        core_fail(core, "is damaged: the heap's records give impossible sizes");
+    }
+    heap->report.process = (uint64_t)core->process;
+    memcpy(heap->report.program, core->program, sizeof core->program);
+}
+
+void warn_of_other_heaps(pid_t process, const struct found_heap *heap) {
+    if (heap->report.statistics.peak_bytes == 0) {
+        say("warning: Shale is loaded in process %d, but has served no allocation there", process);
     } else if (heap->others_in_use != 0) {
-        say("warning: process %d has %zu separate Shale heaps, and this is the largest",
-            process->id, heap->others_in_use + 1);
+        say("warning: process %d has %zu separate Shale heaps, and this is the largest", process,
+            heap->others_in_use + 1);
     }
 }

@@ -33,6 +33,7 @@ static const struct subcommand {
     {"run", run_main},
 #ifndef _WIN32
     {"compare", compare_main}, {"stats", stats_main}, {"profile", profile_main},
+    {"trim", trim_main},       {"set", set_main},
 #endif
     {"--help", help_main},     {"-h", help_main},     {"--version", version_main},
 };

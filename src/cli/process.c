@@ -12,42 +12,22 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* No page is smaller, so a piece is either wholly readable or not at all. */
-enum { PIECE_SIZE = 4096, KEPT_PIECES = 64 };
-
-/* Real records take memory, and each is read only a few times. Made-up ones could go on for hours,
- * through address space that costs the process nothing. */
-enum { READS_OF_EACH_PIECE = 16, SPARE_READS = 16384 };
-
 /* PF_EXITING, among the flags in a thread's stat file. It stays set in a zombie. */
 enum { THREAD_IS_ENDING = 4 };
 
-static struct piece {
-    uintptr_t address; /* 0 for none. */
-    char bytes[PIECE_SIZE];
-} pieces[KEPT_PIECES];
-
 bool process_read(const struct process *process, uintptr_t address, void *to, size_t size) {
     return address <= INT64_MAX &&
-           pread(process->memory, to, size, (off_t)address) == (ssize_t)size;
+           pread(process->descriptor, to, size, (off_t)address) == (ssize_t)size;
 }
 
-/* Shale runs only on little-endian processors. */
-static bool read_number(void *source, const void *pointer, size_t size, uint64_t *number) {
-    struct process *const process = source;
-    const uintptr_t address = (uintptr_t)pointer;
-    const uintptr_t start = round_down(address, PIECE_SIZE);
-    struct piece *const piece = &pieces[address / PIECE_SIZE % KEPT_PIECES];
-    if (start == 0 || address % size != 0 || process->reads_left == 0) {
-        return false;
-    }
-    if (piece->address != start) {
-        process->reads_left--;
-        piece->address = process_read(process, start, piece->bytes, PIECE_SIZE) ? start : 0;
-    }
-    *number = 0;
-    memcpy(number, piece->bytes + (address - start), size);
-    return piece->address == start;
+bool process_write(const struct process *process, uintptr_t address, const void *from,
+                   size_t size) {
+    return address <= INT64_MAX &&
+           pwrite(process->descriptor, from, size, (off_t)address) == (ssize_t)size;
+}
+
+static bool copy_from_process(void *process, uintptr_t address, void *to, size_t size) {
+    return process_read(process, address, to, size);
 }
 
 static char *text_in(int folder, const char *name) {
@@ -110,14 +90,14 @@ void process_fail(const struct process *process, const char *reason) {
          process_has_ended(process) ? "has ended" : reason);
 }
 
-static _Noreturn void fail_for_rights(pid_t id) {
+static _Noreturn void fail_for_rights(const struct process *process) {
     fail(EXIT_FAILURE,
-         "no permission to read the memory of process %d: that takes the same rights as "
+         "no permission to %s the memory of process %d: that takes the same rights as "
          "attaching a debugger, so try as root",
-         id);
+         process->access == O_RDONLY ? "read" : "write", process->id);
 }
 
-void process_find(struct process *process, const char *id) {
+void process_find(struct process *process, const char *id, int access_mode) {
     size_t length = 0;
     const char *digits = parse_bare(id, &length);
     const long number = strtol(digits, NULL, 10);
@@ -125,10 +105,13 @@ void process_find(struct process *process, const char *id) {
         usage_error("expected the id of one process, such as 1234, not '%s'", id);
     }
     char *folder = format_text("/proc/%ld", number);
-    *process = (struct process){
-        .id = (pid_t)number, .folder = open(folder, O_RDONLY), .thread = -1, .memory = -1};
+    *process = (struct process){.id = (pid_t)number,
+                                .folder = open(folder, O_RDONLY),
+                                .thread = -1,
+                                .access = access_mode,
+                                .descriptor = -1};
     if (process->folder < 0 && errno != ENOENT) {
-        fail_for_rights(process->id);
+        fail_for_rights(process);
     }
     if (process->folder < 0 && access("/proc/self", F_OK) != 0) {
         fail(EXIT_OWN_FAILURE, "cannot look at other processes: /proc is not mounted");
@@ -141,7 +124,7 @@ void process_find(struct process *process, const char *id) {
 }
 
 /* A thread's name cannot pose as a line of this file, which escapes its newlines. */
-static size_t pieces_in_use(const struct process *process) {
+static size_t bytes_in_use(const struct process *process) {
     static const char *const lines[] = {"\nVmRSS:", "\nVmSwap:"};
     char *status = process_text(process, "status");
     size_t kib = 0;
@@ -150,25 +133,24 @@ static size_t pieces_in_use(const struct process *process) {
         kib += line ? strtoul(line + strlen(lines[index]), NULL, 10) : 0;
     }
     free(status);
-    return kib * KIB / PIECE_SIZE;
+    return kib * KIB;
 }
 
 bool process_attach(struct process *process) {
     if (process->thread >= 0) {
         close(process->thread);
-        close(process->memory);
+        close(process->descriptor);
     }
-    memset(pieces, 0, sizeof pieces);
-    process->reader = (struct reader){.read = read_number, .source = process};
     process->thread = open_running_thread(process);
-    process->memory = openat(process->thread, "mem", O_RDONLY | O_CLOEXEC);
-    const bool refused = process->memory < 0 && (errno == EACCES || errno == EPERM);
-    process->reads_left = READS_OF_EACH_PIECE * pieces_in_use(process) + SPARE_READS;
+    process->descriptor = openat(process->thread, "mem", process->access | O_CLOEXEC);
+    const bool refused =
+        process->descriptor < 0 && (errno == EACCES || errno == EPERM || errno == EROFS);
+    memory_open(&process->memory, copy_from_process, process, bytes_in_use(process));
     if (process_has_ended(process)) {
         return false;
     }
     if (refused) {
-        fail_for_rights(process->id);
+        fail_for_rights(process);
     }
     return true;
 }

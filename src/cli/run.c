@@ -17,10 +17,11 @@ static void set_limit(const char *size) {
 }
 
 int run_main(int argc, char **argv) {
-    enum { STATS = 1, HARDEN, PROFILE, LIMIT, BACKGROUND_PURGE };
+    enum { STATS = 1, HARDEN, GUARD, PROFILE, LIMIT, BACKGROUND_PURGE };
     static const struct option options[] = {
         {"stats", no_argument, NULL, STATS},
         {"harden", no_argument, NULL, HARDEN},
+        {"guard", no_argument, NULL, GUARD},
         {"profile", required_argument, NULL, PROFILE},
         {"limit", required_argument, NULL, LIMIT},
         {"background-purge", no_argument, NULL, BACKGROUND_PURGE},
@@ -32,6 +33,8 @@ int run_main(int argc, char **argv) {
             launch_setting("SHALE_STATS", "1");
         } else if (option == HARDEN) {
             launch_setting("SHALE_HARDEN", "1");
+        } else if (option == GUARD) {
+            launch_setting("SHALE_GUARD", "1");
         } else if (option == PROFILE) {
             launch_profile(optarg);
         } else if (option == BACKGROUND_PURGE) {

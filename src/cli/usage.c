@@ -12,8 +12,12 @@ const char help_text[] =
     "Usage: shale run [OPTION]... -- COMMAND...\n"
 #ifndef _WIN32
     "       shale compare [OPTION]... -- COMMAND...\n"
-    "       shale stats [--json] [--watch] PID\n"
+    "       shale stats [--json | --prometheus] [--watch] PID\n"
+    "       shale stats [--json | --prometheus] --core FILE\n"
+    "       shale profile --start PID | --stop PID\n"
     "       shale profile [--peak] PID FILE\n"
+    "       shale trim PID\n"
+    "       shale set PID NAME=VALUE\n"
 #endif
     "       shale --help | --version\n"
     "\n"
@@ -23,6 +27,7 @@ const char help_text[] =
     "  --limit SIZE        refuse to let the heap grow past SIZE, such as 512M or 80%\n"
     "  --background-purge  give free memory back even while the program is idle\n"
 #ifndef _WIN32
+    "  --guard             put a few blocks on guard pages, to catch heap bugs cheaply\n"
     "  --profile PATH      write heap profiles that pprof reads\n"
     "\n"
     "shale compare runs a program alternately on the system allocator and on Shale, with\n"
@@ -33,11 +38,19 @@ const char help_text[] =
     "\n"
     "shale stats prints a report on the heap of any running process that uses Shale.\n"
     "  --json              as one line of JSON\n"
+    "  --prometheus        as metrics in Prometheus's text format\n"
     "  --watch             again each second, until the process ends\n"
+    "  --core FILE         of the process that left this core file\n"
     "\n"
-    "shale profile writes a heap profile of a running process that was started with\n"
-    "--profile or SHALE_PROFILE. A FILE of - is the standard output.\n"
+    "shale profile writes a heap profile of a running process that is profiling. A FILE\n"
+    "of - is the standard output.\n"
+    "  --start             have it profile what it allocates from now on\n"
+    "  --stop              have it stop\n"
     "  --peak              of its peak so far, not of this moment\n"
+    "\n"
+    "shale trim has a running process give back its free memory, and shale set changes\n"
+    "one of its settings, such as SHALE_RETAIN=2M. These, --start and --stop are carried\n"
+    "out at the process's next calls: if it is silent, the request stands.\n"
 #endif
     "\n"
 #ifdef _WIN32
@@ -45,8 +58,8 @@ const char help_text[] =
     "run; 127 COMMAND not found.\n";
 #else
     "Exit status: the program's own (run); otherwise 0, or 1 if COMMAND failed or PID\n"
-    "cannot be read; 2 bad usage; 125 shale failed; 126 COMMAND cannot be run; 127 COMMAND\n"
-    "not found.\n";
+    "or a core cannot be read, or PID refuses; 2 bad usage; 125 shale failed; 126 COMMAND\n"
+    "cannot be run; 127 COMMAND not found.\n";
 #endif
 
 void flush_output(void) {

@@ -27,6 +27,63 @@ void write_size(struct writer *writer, const char *before, size_t bytes, size_t 
     write_text(writer, units[unit - 1]);
 }
 
+static const struct {
+    const char *name;
+    const char *words[3]; /* For the values that are not written as numbers. */
+} setting_texts[] = {
+    [OPTION_LIMIT] = {"SHALE_LIMIT", {"none"}},
+    [OPTION_RETAIN] = {"SHALE_RETAIN", {"auto"}},
+    [OPTION_HUGE_PAGES] = {"SHALE_HUGE_PAGES", {"auto", "always", "never"}},
+    [OPTION_BACKGROUND_PURGE] = {"SHALE_BACKGROUND_PURGE", {NULL}},
+    [OPTION_STATS] = {"SHALE_STATS", {[STATS_JSON] = "json"}},
+    [OPTION_HARDEN] = {"SHALE_HARDEN", {NULL}},
+    [OPTION_MTE] = {"SHALE_MTE", {"off", "async", "sync"}},
+    [OPTION_PROFILE] = {"SHALE_PROFILE", {"off", "on"}},
+    [OPTION_DISABLE] = {"SHALE_DISABLE", {NULL}},
+};
+
+_Static_assert(sizeof setting_texts / sizeof *setting_texts == SETTING_COUNT, "each has a row");
+
+void write_setting_name(struct writer *writer, enum option_id which) {
+    write_text(writer, setting_texts[which].name);
+}
+
+static size_t number_in_setting(enum option_id which, size_t value) {
+    return which == OPTION_RETAIN ? excess(value, 1) : value;
+}
+
+void write_setting_value(struct writer *writer, enum option_id which, size_t value) {
+    if (value < 3 && setting_texts[which].words[value] != NULL)
+        write_text(writer, setting_texts[which].words[value]);
+    else
+        write_number(writer, "", number_in_setting(which, value));
+}
+
+void write_setting(struct writer *writer, enum option_id which, size_t value) {
+    const size_t number = number_in_setting(which, value);
+    write_setting_name(writer, which);
+    write_text(writer, "=");
+    if (number == 0 || number % MIB != 0) {
+        write_setting_value(writer, which, value);
+        return;
+    }
+    write_number(writer, "", number / MIB);
+    write_text(writer, "M");
+}
+
+static void write_changed_settings(struct writer *writer, const size_t *values) {
+    bool any = false;
+    write_text(writer, "  settings  ");
+    for (size_t which = 0; which < SETTING_COUNT; which++) {
+        if (values[which] == 0)
+            continue;
+        write_text(writer, " ");
+        write_setting(writer, (enum option_id)which, values[which]);
+        any = true;
+    }
+    write_text(writer, any ? "\n" : " the defaults\n");
+}
+
 static void write_total(struct writer *writer, const char *name, size_t bytes, const char *note) {
     write_size(writer, name, bytes, 20);
     write_blanks_to(writer, 26);
@@ -118,11 +175,13 @@ static void write_readable(struct writer *writer, const struct heap_report *repo
     write_program_name(writer, report->program);
     write_number(writer, " (process ", report->process);
     write_text(writer, ", Shale " SHALE_VERSION ")\n");
-    if (report->limit != 0)
-        write_total(writer, "  limit", report->limit, "on the footprint\n");
+    if (report->settings[OPTION_LIMIT] != 0)
+        write_total(writer, "  limit", report->settings[OPTION_LIMIT], "on the footprint\n");
     write_total(writer, "  peak", statistics->peak_bytes, "the highest footprint\n");
     if (report->resident.total != 0)
         write_total(writer, "  resident", report->resident.total, "RSS of the whole process\n");
+    if (report->resident.on_huge_pages != 0)
+        write_total(writer, "    huge", report->resident.on_huge_pages, "of that, on huge pages\n");
     write_total(writer, "  footprint", statistics->footprint_bytes, "held now, of which:\n");
     write_total(writer, "    live", statistics->live_bytes, "in the program's blocks\n");
     write_total(writer, "    cached", statistics->cached_bytes, "free, in threads' caches\n");
@@ -136,7 +195,9 @@ static void write_readable(struct writer *writer, const struct heap_report *repo
     write_number(writer, " map, ", statistics->commit_calls);
     write_number(writer, " commit, ", statistics->purge_calls);
     write_number(writer, " purge, ", statistics->unmap_calls);
-    write_text(writer, " unmap\n");
+    write_number(writer, " unmap\n  refusals   ", statistics->refusals);
+    write_text(writer, "\n");
+    write_changed_settings(writer, report->settings);
     write_classes(writer, statistics);
     write_other_memory(writer, report->resident, statistics->footprint_bytes);
 }
@@ -163,10 +224,18 @@ static void write_json(struct writer *writer, const struct heap_report *report) 
     WRITE_MEMBER(statistics, commit_calls);
     WRITE_MEMBER(statistics, purge_calls);
     WRITE_MEMBER(statistics, unmap_calls);
-    write_number(writer, ",\"limit_bytes\":", report->limit);
+    write_number(writer, ",\"limit_bytes\":", report->settings[OPTION_LIMIT]);
     write_number(writer, ",\"resident_bytes\":", report->resident.total);
     write_number(writer, ",\"resident_file_bytes\":", report->resident.in_files);
-    write_text(writer, ",\"classes\":[");
+    write_number(writer, ",\"huge_page_bytes\":", report->resident.on_huge_pages);
+    WRITE_MEMBER(statistics, refusals);
+    for (size_t which = 0; which < SETTING_COUNT; which++) {
+        write_text(writer, which == 0 ? ",\"settings\":{\"" : "\",\"");
+        write_setting_name(writer, (enum option_id)which);
+        write_text(writer, "\":\"");
+        write_setting_value(writer, (enum option_id)which, report->settings[which]);
+    }
+    write_text(writer, "\"},\"classes\":[");
     const char *separator = "";
     for (size_t index = 0; index < statistics->class_count; index++) {
         const shale_class_statistics *const row = &statistics->classes[index];

@@ -8,8 +8,10 @@
 struct resident {
     size_t total;
     size_t in_files; /* The part that is mapped files or shared memory. */
+    size_t on_huge_pages;
 };
 
+/* Only for the one thread that writes at exit. */
 INTERNAL struct resident os_resident_memory(void);
 
 #endif

@@ -15,13 +15,11 @@ static void deliver_to_kept_error(void *unused, const char *text, size_t length)
 }
 
 NOINLINE void statistics_print(bool as_json) {
-    EXIT_STORAGE char program[OS_PROGRAM_NAME_SIZE];
     EXIT_STORAGE struct heap_report report;
     EXIT_STORAGE struct writer writer;
-    os_program_name(program);
-    report.program = program;
+    os_program_name(report.program);
     report.process = os_process_id();
-    report.limit = option(OPTION_LIMIT);
+    anchor_read_settings(&(struct reader){.read = read_own_memory}, &own_anchor, report.settings);
     report.resident = os_resident_memory();
     writer.deliver = deliver_to_kept_error;
     writer.destination = NULL;

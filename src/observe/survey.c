@@ -37,11 +37,11 @@ static size_t survey_slabs(struct reader *reader, const struct survey_roots *roo
         const uint64_t status = READ_FIELD(reader, slab->status);
         if (status_state(status) == SLAB_DEAD || status_class(status) - 1 >= SLAB_END - 1)
             continue;
-        const struct size_class *const shape = &roots->classes[status_class(status)];
-        const size_t size = READ_FIELD(reader, shape->units) * UNIT;
+        const struct size_class *const shape = &size_classes[status_class(status)];
+        const size_t size = shape->units * UNIT;
         total += size;
         shale_class_statistics *const row = &statistics->classes[status_class(status) - 1];
-        const size_t capacity = READ_FIELD(reader, shape->capacity);
+        const size_t capacity = shape->capacity;
         const size_t free_blocks = smaller(free_blocks_in(status), capacity);
         row->live_blocks += capacity - free_blocks;
         row->slab_bytes += size;
@@ -86,15 +86,14 @@ static size_t survey_depot(struct reader *reader, const struct survey_roots *roo
             statistics->slab_free_bytes += smaller(count, row->live_blocks) * row->block_size;
             row->live_blocks = excess(row->live_blocks, count);
         } else if (size_class - SLAB_END < CLASS_COUNT - SLAB_END) {
-            spans += count * READ_FIELD(reader, roots->classes[size_class].size);
+            spans += count * class_size(size_class);
         }
     }
     return spans;
 }
 
 /* Returns the size of the cached blocks that are spans. */
-static size_t count_cached(struct reader *reader, const struct survey_roots *roots,
-                           const size_t *cached, shale_statistics *statistics) {
+static size_t count_cached(const size_t *cached, shale_statistics *statistics) {
     for (size_t bin = 1; bin < SLAB_END; bin++) {
         shale_class_statistics *const row = &statistics->classes[bin - 1];
         row->cached_blocks = smaller(cached[bin], row->live_blocks);
@@ -104,7 +103,7 @@ static size_t count_cached(struct reader *reader, const struct survey_roots *roo
     }
     size_t spans = 0;
     for (size_t bin = SLAB_END; bin < BIN_COUNT; bin++)
-        spans += cached[bin] * READ_FIELD(reader, roots->classes[bin].size);
+        spans += cached[bin] * class_size(bin);
     return spans;
 }
 
@@ -125,8 +124,7 @@ void survey_heap(struct reader *reader, const struct survey_roots *roots,
     memset(statistics, 0, sizeof *statistics);
     statistics->class_count = SLAB_END - 1;
     for (size_t size_class = 1; size_class < SLAB_END; size_class++)
-        statistics->classes[size_class - 1].block_size =
-            larger(READ_FIELD(reader, roots->classes[size_class].size), MIN_ALIGNMENT);
+        statistics->classes[size_class - 1].block_size = class_size(size_class);
 
     const struct usage *const usage = roots->usage;
     const size_t mapped = read_total(reader, &usage->mapped);
@@ -139,7 +137,7 @@ void survey_heap(struct reader *reader, const struct survey_roots *roots,
     size_t cached[BIN_COUNT];
     memset(cached, 0, sizeof cached);
     survey_caches(reader, roots->caches, cached, statistics);
-    const size_t cached_spans = smaller(count_cached(reader, roots, cached, statistics), spans);
+    const size_t cached_spans = smaller(count_cached(cached, statistics), spans);
     statistics->cached_bytes += cached_spans;
     statistics->large_bytes = spans - cached_spans + live_mapped;
     statistics->live_bytes += statistics->large_bytes;
@@ -160,4 +158,5 @@ void survey_heap(struct reader *reader, const struct survey_roots *roots,
     statistics->commit_calls = READ_FIELD(reader, roots->os_calls[OS_CALL_COMMIT]);
     statistics->purge_calls = READ_FIELD(reader, roots->os_calls[OS_CALL_PURGE]);
     statistics->unmap_calls = READ_FIELD(reader, roots->os_calls[OS_CALL_UNMAP]);
+    statistics->refusals = READ_FIELD(reader, *roots->refusals);
 }

@@ -63,10 +63,14 @@ INTERNAL bool os_is_locking_code(uintptr_t return_address);
 
 /* ---- The process. */
 
-/* Call `hook` before each fork, or in the child after it, where there is such a thing. They may
+/* Call a hook before each fork, or after it, where there is such a thing. They may
  * allocate and lock. */
 INTERNAL void os_before_fork(void (*hook)(void));
 INTERNAL void os_on_fork_child(void (*hook)(void));
+INTERNAL void os_around_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
+
+/* Whether the program gained privileges as it started, as a set-uid one does. */
+INTERNAL bool os_is_privileged(void);
 
 /* A clock that never runs backwards. It may tick as seldom as each 16 ms. */
 INTERNAL uint64_t os_microseconds(void);

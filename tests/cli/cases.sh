@@ -38,7 +38,7 @@ script() {
 case_help_and_version() {
     expect 0 "$shale" --version
     has out '^shale [0-9]+\.[0-9]+\.[0-9]+$'
-    for words in --help -h 'run --help' 'compare --help' 'stats --help' 'profile -h'; do
+    for words in --help -h 'run --help' 'compare --help' 'stats --help' 'profile -h' 'trim -h' 'set -h'; do
         # shellcheck disable=SC2086
         expect 0 "$shale" $words
         has out '^Usage: shale run'
@@ -81,6 +81,23 @@ stats 1 --fast|no option '--fast'
 stats -json 1|no option '-json'
 profile 1 - -peak|no option '-peak'
 profile 1|and a file
+profile --start|id of one process and nothing else
+profile --start --stop 4194305|nothing else
+profile --stop 4194305 heap|nothing else
+stats --json --prometheus 1|not both
+stats --core|'--core' needs a value
+stats --core core 1|or else --core FILE
+stats --core core --watch|does not go with --core
+trim|id of one process
+trim 4194305 2|id of one process
+set 4194305|and a setting
+set 4194305 SHALE_LIMIT 1G|one NAME=VALUE
+set 4194305 SHALE_LIMIT=1G SHALE_RETAIN=2M|one NAME=VALUE
+set 4194305 SHALE_LIMT=1G|no such setting as SHALE_LIMT; these can be set: SHALE_LIMIT
+set 4194305 SHALE_LIMIT=1,5G|SHALE_LIMIT=1,5G: expected a size
+set 4194305 SHALE_LIMIT=512|expected a size of 1M or more
+set 4194305 SHALE_HARDEN=1|only when a process starts
+set 4194305 SHALE_PROFILE=heap|use shale profile --start
 compare --settings RETAIN=2M -- true|--settings needs a list
 compare --settings SHALE_HARDEN -- true|--settings needs a list
 compare --settings SHALE_RETAIN=lots -- true|SHALE_RETAIN=lots: expected
@@ -140,8 +157,8 @@ case_run_passes_everything_through() {
 }
 
 case_run_sets_the_settings() {
-    expect 0 "$shale" run --stats --harden --profile heap --limit '1.5 GiB' -- env
-    for setting in STATS=1 HARDEN=1 "PROFILE=$work/heap" 'LIMIT=1.5 GiB'; do
+    expect 0 "$shale" run --stats --harden --guard --profile heap --limit '1.5 GiB' -- env
+    for setting in STATS=1 HARDEN=1 GUARD=1 "PROFILE=$work/heap" 'LIMIT=1.5 GiB'; do
         has out "^SHALE_$setting\$"
     done
     expect 0 "$shale" run -- env

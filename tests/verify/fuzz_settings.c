@@ -33,9 +33,9 @@ static void check_size(const char *text) {
     CHECK("a size has its value", size <= INT64_MAX && error > -1 && error < scale / 1000000 + 2);
 }
 
-static void check_change(enum option which, const char *text) {
+static void check_change(enum option_id which, const char *text) {
     const size_t before = option(which);
-    enum option changed = OPTION_COUNT;
+    enum option_id changed = OPTION_COUNT;
     const int error = settings_change(settings[which].name, text, &changed);
     CHECK("a refused setting is not stored",
           error == 0 ? changed == which : option(which) == before);
@@ -48,13 +48,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     char *const text = strndup((const char *)bytes, size);
     CHECK("harness", text != NULL);
     check_size(text);
-    for (enum option which = 0; which < SETTING_COUNT; which++) {
+    for (enum option_id which = 0; which < SETTING_COUNT; which++) {
         size_t value;
         if (parse_setting(which, text, &value) && which != OPTION_LIMIT && which != OPTION_RETAIN)
             CHECK("a choice is in range", value < 3);
         check_change(which, text);
     }
-    enum option changed;
+    enum option_id changed;
     settings_change(text, "0", &changed);
     read_entry(text, &(bool){true});
     free(text);

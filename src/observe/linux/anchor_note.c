@@ -2,8 +2,9 @@
  * header, so it can be found in memory. */
 #include "observe/anchor.h"
 
-/* Only assembly refers to this, so the compiler must keep it under that name. */
-static const struct anchor *const noted_anchor __asm__("shale_noted_anchor")
+/* Only assembly refers to this, so the compiler must keep it under that name. It is not const,
+ * since a core file leaves out what cannot have changed. */
+static const struct anchor *volatile noted_anchor __asm__("shale_noted_anchor")
     __attribute__((used)) = &own_anchor;
 
 __asm__(".pushsection .note.shale, \"a\", %note\n"

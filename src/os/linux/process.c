@@ -18,6 +18,17 @@ void os_on_fork_child(void (*hook)(void)) {
     pthread_atfork(NULL, NULL, hook);
 }
 
+void os_around_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    pthread_atfork(before, in_parent, in_child);
+}
+
+bool os_is_privileged(void) {
+    const int saved = errno;
+    const bool privileged = getauxval(AT_SECURE) != 0;
+    errno = saved;
+    return privileged;
+}
+
 /* The fine clock needs the time-stamp counter or a system call, and a sandbox may forbid both. */
 uint64_t os_read_clock(void) {
     const int saved = errno;
@@ -43,9 +54,7 @@ static char *const *find_environment(void) {
 
 void os_each_setting(void (*visit)(const char *entry, void *context), void *context) {
     static const char prefix[] = "SHALE_";
-    const int saved = errno;
-    const bool privileged = getauxval(AT_SECURE) != 0;
-    errno = saved;
+    const bool privileged = os_is_privileged();
     for (char *const *entry = find_environment(); !privileged && entry && *entry; entry++) {
         size_t same = 0;
         while (prefix[same] != '\0' && (*entry)[same] == prefix[same])

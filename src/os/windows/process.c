@@ -22,6 +22,16 @@ void os_on_fork_child(void (*hook)(void)) {
     (void)hook;
 }
 
+void os_around_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
+    (void)before;
+    (void)in_parent;
+    (void)in_child;
+}
+
+bool os_is_privileged(void) {
+    return false;
+}
+
 static bool entry_is_setting(const uint16_t *entry) {
     for (const char *prefix = "SHALE_"; *prefix != '\0'; prefix++, entry++) {
         if (ascii_upper(*entry) != (unsigned char)*prefix)
