@@ -24,6 +24,9 @@ live_bytes() {
     "$shale" stats --json "$process" | jq .live_bytes
 }
 
+# The usable size of a block of 8 MiB, which starts a few lines into a page.
+large=$((8 * mib + 4096))
+
 case $1 in
 stats)
     start "$subject" serve
@@ -32,7 +35,7 @@ stats)
     order large
     await grep -q '^State:.S' "/proc/$process/status"
     idle=$(activity)
-    same $(($(live_bytes) - before)) $((40 * mib))
+    same $(($(live_bytes) - before)) $((32 * mib + large))
     "$shale" stats "$process" --json >json.txt
     json_has ".process == $process and .threads == 1 and .map_calls > 0 and .resident_bytes > 0 and
         (.classes[] | select(.block_size == 64).live_blocks) >= 524288" json.txt
@@ -53,7 +56,7 @@ watch)
     watcher=$!
     await test -s watched.txt
     order large
-    await jq -se "last.live_bytes - first.live_bytes == 8 * $mib" watched.txt
+    await jq -se "last.live_bytes - first.live_bytes == $large" watched.txt
     stop
     wait "$watcher"
     has 'has ended' message.txt
@@ -191,7 +194,7 @@ server)
     await ask ping
     before=$(live_bytes)
     "$shale" profile "$process" before
-    same "$(ask debug populate 100000 key 1000)" OK
+    same "$(ask debug populate 25000 key 4000)" OK
     grown=$(($(live_bytes) - before))
     [ $((grown >= 100000000 && grown <= 130000000)) -eq 1 ] || fail "the heap grew by $grown"
     "$shale" profile "$process" after

@@ -12,12 +12,12 @@ report)
     SHALE_STATS=1 "$subject" close 2>report.txt
     has '^shale: heap of subject[a-z_]* \(process [0-9]+' report.txt
     has '^    live +390\.[67] MiB' report.txt
-    has '^ +4096 +100000 +390\.6 MiB  #{30}$' report.txt
+    has '^ +2048 +200000 +390\.6 MiB  #{30}$' report.txt
     SHALE_STATS=json "$subject" close 2>json.txt
     same "$(wc -l <json.txt)" 1
     jq -e '.live_bytes >= 409600000 and .live_bytes < 409700000 and .threads == 1 and
         .peak_bytes >= .live_bytes and .map_calls > 0 and
-        (.classes[] | select(.block_size == 4096).live_blocks) == 100000' json.txt ||
+        (.classes[] | select(.block_size == 2048).live_blocks) == 200000' json.txt ||
         fail "the JSON is wrong"
     has '^  resident +[0-9.]+ [KM]iB' report.txt
     SHALE_STATS=1 "$subject" leak 2>sparse.txt

@@ -211,8 +211,8 @@ int main(int argc, char **argv) {
         run_child(argv[0]);
         REQUIRE(chdir("/") == 0);
     } else if (strcmp(scene, "close") == 0) {
-        for (size_t i = 0; i < 100000; i++)
-            take(4096);
+        for (size_t i = 0; i < 200000; i++)
+            take(2048);
         fclose(stderr);
     } else if (strcmp(scene, "descriptors") == 0) {
         printf("%d\n", count_descriptors());
