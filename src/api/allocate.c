@@ -17,12 +17,15 @@ static void *or_no_memory(void *block, size_t size) {
     return block;
 }
 
-NOINLINE void *heap_allocate_any(size_t size, size_t alignment, unsigned flags) {
+void *heap_try_allocate(size_t size, size_t alignment, unsigned flags) {
     heap_start();
-    return or_no_memory(sampling_is_on()   ? sampled_allocate(size, alignment, flags)
-                        : any_mode_is_on() ? modes_allocate(size, alignment, flags)
-                                           : block_allocate(size, alignment, flags),
-                        size);
+    return sampling_is_on()   ? sampled_allocate(size, alignment, flags)
+           : any_mode_is_on() ? modes_allocate(size, alignment, flags)
+                              : block_allocate(size, alignment, flags);
+}
+
+NOINLINE void *heap_allocate_any(size_t size, size_t alignment, unsigned flags) {
+    return or_no_memory(heap_try_allocate(size, alignment, flags), size);
 }
 
 static NOINLINE void *allocate_in_mode(size_t size) {

@@ -29,6 +29,9 @@ ALWAYS_INLINE void heap_free_sized(void *block, size_t size) {
 
 INTERNAL void *heap_allocate_zeroed(size_t count, size_t size);
 
+/* For a request that the caller can do without. Its failure is no refusal, and sets no errno. */
+INTERNAL void *heap_try_allocate(size_t size, size_t alignment, unsigned flags);
+
 /* The alignment is a power of two. */
 INTERNAL void *heap_allocate_aligned(size_t alignment, size_t size);
 

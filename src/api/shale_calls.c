@@ -25,14 +25,14 @@ static void *settle_reallocation(void *block, uint32_t record, void *result, siz
 }
 
 /* A growing block is allocated too large and cut down, which leaves free room after it. So growth
- * in small steps is mostly in place. To be denied that room is no refusal. */
+ * in small steps is mostly in place. */
 static void *allocate_with_room(size_t alignment, size_t size, size_t old_size) {
     const size_t roomy = block_size_with_room(old_size);
     if (old_size > SMALL_MAX && size > old_size && size < roomy) {
-        void *const block = modes_allocate(roomy, alignment, 0);
+        void *const block = heap_try_allocate(roomy, alignment, 0);
         if (block != NULL && heap_resize_in_place(block, size))
             return block;
-        heap_free(block);
+        heap_free_slowly(block);
     }
     return heap_allocate_aligned(alignment, size);
 }

@@ -73,9 +73,10 @@ TEST(large_blocks_are_counted_exactly) {
         const shale_statistics during = measure();
         shale_free(block);
         const shale_statistics after = measure();
-        assert_int_equal(during.live_bytes - before.live_bytes, usable);
         const bool has_class = usable <= during.classes[during.class_count - 1].block_size;
-        assert_int_equal(during.large_bytes - before.large_bytes, has_class ? 0 : usable);
+        const size_t counted = has_class ? usable : usable + 4 * KIB;
+        assert_int_equal(during.live_bytes - before.live_bytes, counted);
+        assert_int_equal(during.large_bytes - before.large_bytes, has_class ? 0 : counted);
         if (has_class)
             assert_int_equal(during.classes[row_for(&during, usable)].live_blocks, 1);
         assert_int_equal(after.live_bytes, before.live_bytes);
@@ -113,12 +114,27 @@ TEST(calls_to_the_os_are_counted) {
     const shale_statistics before = measure();
     shale_free(shale_malloc(200 * MIB));
     const shale_statistics mapped = measure();
-    allocate_all(12 * KIB);
+    allocate_all(4 * KIB);
     const shale_statistics committed = measure();
     free_all();
     assert_in_range(mapped.map_calls - before.map_calls, 1, 4);
     assert_in_range(mapped.unmap_calls - before.unmap_calls, 1, 4);
     assert_int_equal(committed.commit_calls > mapped.commit_calls, growth_commits());
+}
+
+/* Growth asks first for room to spare, which the limit here denies. */
+TEST(only_failed_calls_count_as_refusals) {
+    void *const block = shale_aligned_alloc(128, 40 * MIB);
+    assert_int_equal(shale_configure("SHALE_LIMIT", "83456K"), 0);
+    const uint64_t before = measure().refusals;
+    void *const moved = shale_aligned_realloc(block, 64 * MIB, 41 * MIB);
+    assert_non_null(moved);
+    assert_int_equal(measure().refusals, before);
+    assert_null(shale_malloc(100 * MIB));
+    assert_null(shale_realloc(moved, 100 * MIB));
+    assert_int_equal(measure().refusals, before + 2);
+    shale_free(moved);
+    assert_int_equal(shale_configure("SHALE_LIMIT", ""), 0);
 }
 
 static atomic_int threads_ready;
@@ -179,6 +195,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(large_blocks_are_counted_exactly),
         cmocka_unit_test(freed_memory_is_cached_or_retained_until_a_trim),
         cmocka_unit_test(calls_to_the_os_are_counted),
+        cmocka_unit_test(only_failed_calls_count_as_refusals),
         cmocka_unit_test(threads_are_counted_and_may_carry_on_meanwhile),
         cmocka_unit_test(older_and_newer_callers_get_what_they_have_room_for),
     };

@@ -24,7 +24,7 @@ live_bytes() {
     "$shale" stats --json "$process" | jq .live_bytes
 }
 
-# The usable size of a block of 8 MiB, which starts a few lines into a page.
+# What is counted for a block of 8 MiB, which starts a few lines into a page.
 large=$((8 * mib + 4096))
 
 case $1 in
