@@ -37,7 +37,7 @@ static NOINLINE void *allocate_by_refill(size_t size) {
     struct cache *const cache = fast_cache_get();
     void *const block = cache == &empty_cache || size > SPAN_MAX ? NULL
                         : size <= SMALL_MAX ? miss_allocate_small(cache, class_of_size(size))
-                                            : miss_allocate_large(cache, size, MIN_ALIGNMENT, 0);
+                                            : miss_allocate_plain(cache, size);
     return block != NULL ? block : heap_allocate_any(size, MIN_ALIGNMENT, 0);
 }
 

@@ -21,6 +21,7 @@ void *memset(void *to, int byte, size_t size);
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten)) /* Inlines all that it calls, but what is NOINLINE. */
 #define MAYBE_UNUSED __attribute__((unused))
 #define PREFETCH(address) __builtin_prefetch(address, 1)
 #define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
@@ -44,6 +45,7 @@ ALWAYS_INLINE unsigned highest_bit(uint64_t word) {
 #define UNLIKELY(condition) (condition)
 #define ALWAYS_INLINE static __forceinline
 #define NOINLINE __declspec(noinline)
+#define FLATTEN
 #define MAYBE_UNUSED
 #define PREFETCH(address) (void)(address)
 #define ASSUME(condition) __assume(condition)

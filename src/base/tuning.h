@@ -117,7 +117,7 @@
 /* More misses of large blocks than this in a TICK_PERIOD take over a hundredth of the time. */
 #define LARGE_MISSES_PER_TICK 256
 
-/* Of a class of slabs, in one shard. More go to their slabs, which put them back in address order.
+/* Of a small class, in one shard. More go to their slabs, which put them back in address order.
  */
 #define DEPOT_BATCHES 64
 

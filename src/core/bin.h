@@ -9,12 +9,11 @@
 /* Only one thread writes these. They are atomic, and relaxed, so that statistics may read them.
  *
  * A bin's array starts with NULL, so one load serves both to pop and to find the bin empty. Its top
- * and end are distances in bytes from this struct, which starts with NULL too. So a bin of zeroes
+ * and end are distances in bytes from this struct, whose first word is zero too. So a bin of zeroes
  * is both empty and full, as that of class 0 always is.
  *
  *   end - 8 * capacity <= top <= end */
 struct bins {
-    void *nothing;
     _Atomic uintptr_t tops[BIN_COUNT]; /* Of each bin's newest block. */
     _Atomic uintptr_t ends[BIN_COUNT]; /* Of its last slot. */
     _Atomic uint16_t capacities[BIN_COUNT];

@@ -51,10 +51,11 @@ static void shrink_bin(struct cache *cache, size_t bin, size_t capacity) {
             bin_end_flush(&cache->bins, bin, held, surplus);
         }
     } while (!bin_resize(&cache->bins, bin, capacity) && (capacity = 0, true));
+    cache->uses[bin].is_deepest = false;
     repay(cache);
 }
 
-void cache_halve_bin(struct cache *cache, size_t bin) {
+NOINLINE void cache_halve_bin(struct cache *cache, size_t bin) {
     shrink_bin(cache, bin, excess(bin_capacity(&cache->bins, bin), 1) / 2);
 }
 
@@ -64,13 +65,15 @@ static NOINLINE void deepen_bin(struct cache *cache, size_t bin) {
     const size_t size = class_size(bin);
     const size_t capacity = bin_capacity(&cache->bins, bin);
     const size_t least = size < 2 * (size_t)CACHE_LINE ? LINE_BIN_BLOCKS : 0;
-    const size_t wanted =
-        smaller(larger(2 * capacity + 2, least), clamp(BIN_BYTES / size, 1, BIN_BLOCKS));
+    const size_t most = clamp(BIN_BYTES / size, 1, BIN_BLOCKS);
+    const size_t wanted = smaller(larger(2 * capacity + 2, least), most);
     const size_t total = cache->bins.capacity_bytes + (wanted - capacity) * size;
     if (total > cache->earned)
         return;
     if (borrow(cache, loan_for(total))) {
-        if (!bin_resize(&cache->bins, bin, wanted))
+        if (bin_resize(&cache->bins, bin, wanted))
+            cache->uses[bin].is_deepest = wanted == most;
+        else
             repay(cache);
         return;
     }
@@ -84,11 +87,13 @@ static NOINLINE void deepen_bin(struct cache *cache, size_t bin) {
 size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss) {
     struct bin_use *const use = &cache->uses[bin];
     const bool turned = use->last_miss != miss && use->last_miss != MISS_NONE;
-    *use = (struct bin_use){(uint8_t)miss, UINT8_MAX};
+    use->last_miss = (uint8_t)miss;
+    use->count_at_decay = UINT8_MAX;
+    use->allocates |= miss == MISS_EMPTY;
     cache->earned += CACHE_BYTES_PER_MISS;
-    const size_t capacity = bin_capacity(&cache->bins, bin);
-    if (capacity < BIN_BLOCKS && (turned || bin < SMALL_END) &&
-        (capacity == 0 || (capacity + 1) * class_size(bin) <= BIN_BYTES))
+    if (bin >= BIN_COUNT)
+        return 1;
+    if (!use->is_deepest && (turned || bin < SMALL_END))
         deepen_bin(cache, bin);
     return clamp((bin_capacity(&cache->bins, bin) + turned) >> turned, 1, BATCH_BLOCKS);
 }
@@ -96,7 +101,8 @@ size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss) {
 /* The fast paths leave no record, so a bin counts as unused if it has not missed and holds as many
  * blocks as before. A busy one that is mistaken for that soon grows again. */
 void cache_decay(struct cache *cache) {
-    memset(cache->allocates, 0, sizeof cache->allocates);
+    for (size_t size_class = 1; size_class < CLASS_COUNT; size_class++)
+        cache->uses[size_class].allocates = false;
     for (size_t bin = 1; bin < BIN_COUNT; bin++) {
         if (bin_capacity(&cache->bins, bin) == 0)
             continue;
@@ -118,7 +124,6 @@ void cache_begin(struct cache *cache) {
     cache->tick_calls = TICK_CALLS_IN_SURPLUS;
     atomic_store_explicit(&cache->countdown, TICK_CALLS_IN_SURPLUS, memory_order_relaxed);
     memset(cache->uses, 0, sizeof cache->uses);
-    memset(cache->allocates, 0, sizeof cache->allocates);
 }
 
 void cache_drain(struct cache *cache) {

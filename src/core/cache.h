@@ -14,6 +14,8 @@ enum miss { MISS_NONE, MISS_EMPTY, MISS_FULL };
 struct bin_use {
     uint8_t last_miss;
     uint8_t count_at_decay; /* UINT8_MAX if it has missed since. */
+    bool allocates;         /* Whether it has run empty since. */
+    bool is_deepest;
 };
 
 /* Only the owner writes a cache, or a thread that adopts it after the owner's death, except that
@@ -38,8 +40,7 @@ struct cache {
     size_t requests_seen;
     counter pick_odds; /* If the countdown ends at a pick, its odds. See core/tick.h. */
     uint64_t random;
-    struct bin_use uses[BIN_COUNT];
-    bool allocates[CLASS_COUNT]; /* Whether it has run out of the class since the last decay. */
+    struct bin_use uses[CLASS_COUNT];
 
     /* See core/thread.c. */
     struct link link;
@@ -140,7 +141,8 @@ ALWAYS_INLINE bool cache_push_large(struct cache *cache, void *block) {
 /* Prepares a record from the pool for a new owner. */
 INTERNAL void cache_begin(struct cache *cache);
 
-/* For each miss in a bin: deepens it if it may be. Returns how many blocks the miss should move. */
+/* For each miss in a class: deepens its bin if it may be. Returns how many blocks the miss should
+ * move. */
 INTERNAL size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss);
 
 /* Halves a bin's capacity, and returns the blocks that no longer fit to their slabs or spans. */

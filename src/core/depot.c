@@ -11,7 +11,8 @@ INTERNAL_DEFINITION struct pool batch_pool = {.record_size = sizeof(struct batch
 static counter shedding_shard;
 static counter shedding_class;
 
-void depot_bypass(struct caller *caller, size_t size_class, void *const *blocks, size_t count) {
+NOINLINE void depot_bypass(struct caller *caller, size_t size_class, void *const *blocks,
+                           size_t count) {
     if (size_class < SMALL_END)
         central_give(caller, size_class, blocks, count);
     else
@@ -41,7 +42,7 @@ void depot_give(struct caller *caller, size_t size_class, void *const *blocks, s
                 bool offered) {
     const unsigned shard = caller->shard;
     const uint32_t depth =
-        size_class < SLAB_END ? depth_of(shard_stack(shard, LIST_DEPOT + size_class)) : 0;
+        size_class < SMALL_END ? depth_of(shard_stack(shard, LIST_DEPOT + size_class)) : 0;
     struct batch *const batch = depth < DEPOT_BATCHES ? take_spare_batch(shard) : NULL;
     if (UNLIKELY(batch == NULL)) {
         depot_bypass(caller, size_class, blocks, count);
@@ -68,6 +69,7 @@ size_t depot_take(struct caller *caller, size_t size_class, void **blocks, size_
     if (batch == NULL)
         return 0;
     const size_t count = atomic_load_explicit(&batch->count, memory_order_relaxed);
+    ASSUME(count != 0);
     const size_t left = excess(count, room);
     copy_blocks(blocks, batch->blocks + left, count - left);
     atomic_store_explicit(&batch->count, (uint16_t)left, memory_order_relaxed);

@@ -52,9 +52,10 @@ void *large_allocate(struct caller *caller, size_t size, size_t alignment, unsig
                : allocate_span(caller, size, alignment, size_class, zeroed);
 }
 
-void *large_revive(void *block, size_t size_class, size_t alignment, unsigned flags) {
+void *large_revive(struct leaf *leaf, void *block, size_t size_class, size_t alignment,
+                   unsigned flags) {
     void *const start = alignment <= CACHE_LINE ? block : colour_base(block);
-    entry_revive(entry_at(block), block, size_class, start);
+    entry_revive(entry_in_leaf(leaf, block), block, size_class, start);
     if (flags & ALLOCATE_ZEROED)
         clear_reused(start, entry_size(make_entry(start, size_class)));
     return start;
@@ -90,7 +91,7 @@ void *large_resize(struct caller *caller, void *block, size_t size, bool may_mov
 }
 
 /* A swap, so that of two threads that free the block at once, one is caught. */
-void large_release(struct caller *caller, void *block, size_t kind, uint32_t state) {
+NOINLINE void large_release(struct caller *caller, void *block, size_t kind, uint32_t state) {
     const uint32_t freed = make_entry(block, kind);
     uint32_t expected = freed | state;
     if (!atomic_compare_exchange_strong_explicit(entry_at(block), &expected, freed,

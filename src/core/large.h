@@ -25,7 +25,8 @@ INTERNAL void *large_allocate(struct caller *caller, size_t size, size_t alignme
                               bool idle_only);
 
 /* Makes a cached block of this class live, for such a request. Returns where it then starts. */
-INTERNAL void *large_revive(void *block, size_t size_class, size_t alignment, unsigned flags);
+INTERNAL void *large_revive(struct leaf *leaf, void *block, size_t size_class, size_t alignment,
+                            unsigned flags);
 
 /* The size of the live large block that starts at the address, or 0. Safe for any address. */
 INTERNAL size_t large_size(const void *address);

@@ -9,6 +9,9 @@ INTERNAL void *miss_allocate_small(struct cache *cache, size_t size_class);
 INTERNAL void *miss_allocate_large(struct cache *cache, size_t size, size_t alignment,
                                    unsigned flags);
 
+/* The same for malloc, on a thread that has a cache. */
+INTERNAL void *miss_allocate_plain(struct cache *cache, size_t size);
+
 /* Stops the program if the block is misaligned, or is free already. */
 INTERNAL void miss_free_small(struct cache *cache, size_t size_class, void *block);
 

@@ -15,7 +15,7 @@ ALWAYS_INLINE bool lines_are_zero(const char *start, size_t size) {
     return (bits[0] | bits[1] | bits[2] | bits[3] | bits[4] | bits[5] | bits[6] | bits[7]) == 0;
 }
 
-void clear_reused(char *start, size_t size) {
+NOINLINE void clear_reused(char *start, size_t size) {
     char *const end = start + size;
     char *dirty = start; /* From here to `page`, everything has yet to be cleared. */
     for (char *page = (char *)round_up((uintptr_t)start, PAGE);

@@ -65,7 +65,7 @@ static void count_unmapped(struct caller *caller, size_t size) {
     retention_note_purge(size);
 }
 
-static size_t unmap_held(struct caller *caller, struct mapping *mapping) {
+static NOINLINE size_t unmap_held(struct caller *caller, struct mapping *mapping) {
     const struct extent extent = mapping_extent(mapping);
     os_unmap((void *)extent.start, extent.size);
     mapping_retire(mapping);
@@ -102,9 +102,8 @@ void mapped_make_way(struct caller *caller, size_t size) {
 static void count_mapped(struct caller *caller, size_t size) {
     retention_note_growth(size, false);
     mapped_make_way(caller, size);
-    struct purge purge = {.wanted = retention_over_peak(size), .quota = QUOTA + size / PAGE};
-    if (purge.wanted != 0 && !os_is_in_hook() && retention_lets_spans_go())
-        purge_idle(&purge, GRANULE / 2);
+    if (retention_over_peak(size) != 0 && retention_lets_spans_go())
+        purge_make_way(size);
     usage_count_mapped(caller, size);
     usage_grow(size);
 }
@@ -136,8 +135,8 @@ void *mapped_allocate(struct caller *caller, size_t size, size_t alignment, unsi
 
 /* Returns the record that is held afterwards, or NULL if the mapping is as it was. Nothing may fail
  * after a move, so a record for the new address is had first. */
-static struct mapping *remap_held(struct caller *caller, struct mapping *mapping, size_t length,
-                                  bool may_move) {
+static NOINLINE struct mapping *remap_held(struct caller *caller, struct mapping *mapping,
+                                           size_t length, bool may_move) {
     const struct extent old = mapping_extent(mapping);
     const size_t growth = excess(length, old.size);
     if (os_is_in_hook() || (growth != 0 && !usage_promise(growth)))
@@ -164,7 +163,7 @@ static struct mapping *remap_held(struct caller *caller, struct mapping *mapping
     return result;
 }
 
-static void change_use(struct mapping *mapping, size_t length, enum os_map_use use) {
+static NOINLINE void change_use(struct mapping *mapping, size_t length, enum os_map_use use) {
     if (use == mapping->use || use == OS_MAP_UNADVISED)
         return;
     os_change_use(colour_base(mapping_block(mapping)), length, use);
@@ -173,7 +172,8 @@ static void change_use(struct mapping *mapping, size_t length, enum os_map_use u
 
 /* A mapping of up to twice the size serves as it is, and a smaller one is grown. calloc clears one
  * only at the sizes at which glibc does, and cuts it to fit first. */
-void *mapped_reuse(struct caller *caller, size_t size, size_t alignment, unsigned flags) {
+NOINLINE FLATTEN void *mapped_reuse(struct caller *caller, size_t size, size_t alignment,
+                                    unsigned flags) {
     const bool zeroed = (flags & ALLOCATE_ZEROED) != 0;
     if (counter_get(&heap_usage.kept_stock.held) == 0 || size < least_array() || alignment > PAGE ||
         (zeroed && size > MAPPING_ALWAYS) || !usage_may_reuse(size))
@@ -242,7 +242,7 @@ static NOINLINE bool prepare_isolated(struct mapping *mapping, struct extent ext
     return true;
 }
 
-void mapped_free(struct caller *caller, struct mapping *mapping) {
+NOINLINE FLATTEN void mapped_free(struct caller *caller, struct mapping *mapping) {
     const struct extent extent = mapping_extent(mapping);
     caller->freed += extent.size;
     if ((mapping->isolated && !prepare_isolated(mapping, extent)) || !kept_give(caller, mapping))

@@ -40,7 +40,7 @@ static bool pool_provide_chunk(struct pool *pool, uint32_t index) {
     return true;
 }
 
-void *pool_take(struct pool *pool) {
+NOINLINE void *pool_take(struct pool *pool) {
     void *record = stack_pop(&pool->unused, pool);
     if (record != NULL)
         return record;

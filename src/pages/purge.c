@@ -1,6 +1,7 @@
 #include "pages/purge.h"
 
 #include "os/report.h"
+#include "os/thread_word.h"
 #include "pages/limit.h"
 #include "pages/reserve.h"
 #include "pages/retention.h"
@@ -128,6 +129,12 @@ void purge_idle(struct purge *purge, size_t piece) {
         if (count == least)
             break;
     }
+}
+
+void purge_make_way(size_t size) {
+    struct purge purge = {.wanted = retention_over_peak(size), .quota = QUOTA + size / PAGE};
+    if (!os_is_in_hook())
+        purge_idle(&purge, PURGE_LONG_RUN);
 }
 
 /* The blocks' bits order these: see core/slab.h. */

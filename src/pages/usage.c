@@ -87,7 +87,7 @@ NOINLINE void stock_raise_mark(struct caller *caller, struct stock *stock, size_
     count_move(caller, stock, move_mark(stock, seen, larger(seen, held)));
 }
 
-void stock_give_up(struct caller *caller, struct stock *stock, size_t size) {
+NOINLINE void stock_give_up(struct caller *caller, struct stock *stock, size_t size) {
     const size_t held = counter_add(&stock->held, 0 - size);
     const size_t seen = counter_get(&stock->mark);
     count_move(caller, stock, move_mark(stock, seen, larger(excess(seen, size), held)));

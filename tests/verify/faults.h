@@ -147,7 +147,7 @@ static const struct fault faults[] = {
     {"descriptor-read-after-death", "settle_slab", CALL(slab_release_units, release_by_descriptor)},
     {"held-slab-dies", "settle_slab", CALL(status_with_state, die_even_if_held)},
     {"dead-descriptor-dropped", "bury_or_move", CALL(slab_recycle, skip_call)},
-    {"block-dropped-in-flush", "keep_block", CALL(depot_give, give_all_but_one)},
+    {"block-dropped-in-flush", "keep_small", CALL(depot_give, give_all_but_one)},
     {"depot-pop-without-version", "depot_take", CALL(shard_pop, pop_without_version)},
     {"batch-taken-twice", "depot_take", CALL(shard_pop, pop_without_swap)},
     {"batch-dropped", "depot_give", CALL(stack_push, skip_call)},

@@ -163,7 +163,7 @@ static void verify_cache(struct census *census, struct cache *cache, uint16_t **
           bytes <= CACHE_OWN + cache->loan && (cache_is_owned(cache) || bytes == 0));
     CHECK("loans are repaid", cache->loan == 0 || cache->loan < bytes);
     CHECK("totals", cache_is_owned(cache) || cache->caller.dense == 0);
-    CHECK("bins", cache->bins.nothing == NULL);
+    CHECK("bins", atomic_load(&cache->bins.tops[0]) == 0);
     CHECK("bins", cache->near_tag == 0 || cache->near == leaf_of((void *)cache->near_tag));
     census->unreported += cache->caller.dense;
 }
