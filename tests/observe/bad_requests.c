@@ -24,8 +24,7 @@ static uint64_t ask(struct request request, uint64_t damage, uint32_t skew) {
 
 int main(void) {
     const struct request good = {.kind = REQUEST_SET, .name = "SHALE_LIMIT", .value = "1G"};
-    for (int i = 0; i < 1000; i++)
-        shale_free(shale_malloc(16));
+    REQUIRE(thread_cache() != (void *)os_no_cache);
     mailbox.answered = UINT32_MAX - 3; /* So that the numbers wrap round. */
 
     struct request bad = good;

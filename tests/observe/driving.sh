@@ -6,7 +6,7 @@
 
 # Sends the subject an order, and waits until it has been carried out.
 order() {
-    echo "${1-}" >&3
+    echo "$1" >&3
     read -r process <&4
 }
 
@@ -16,7 +16,7 @@ start() {
     started=$!
     exec 3>orders 4<answers
     rm orders answers
-    order
+    order ""
 }
 
 # Ends the subject by closing its input, or with signal $1.
