@@ -52,6 +52,8 @@ NOINLINE void *heap_allocate_slowly(size_t size) {
 
 /* A page that another allocator has used is not searched for inside Shale's mappings. */
 bool heap_disowns(const void *block) {
+    if (guard_owns(block))
+        return false;
     return neighbour_used_page_of(block) ? !is_in_reservation(block) && large_size(block) == 0
                                          : !heap_owns(block);
 }
@@ -204,7 +206,7 @@ static NOINLINE size_t usable_size_of_any(const void *block) {
         return 0;
     if (is_foreign(block))
         return neighbour_size_of(block);
-    return any_mode_is_on() ? modes_size_of(block) : block_size_of(block, "size query");
+    return guard_owns(block) ? guard_size_of(block, CALL_SIZE) : modes_size_of(block, CALL_SIZE);
 }
 
 /* Servers that count their own memory ask this of every block, twice. */
@@ -220,7 +222,7 @@ size_t heap_good_size(size_t size) {
 }
 
 bool heap_owns(const void *address) {
-    return modes_is_in_heap(address);
+    return guard_owns(address) || modes_is_in_heap(address);
 }
 
 size_t heap_trim(void) {

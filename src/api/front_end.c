@@ -63,11 +63,10 @@ bool modes_resize_in_place(void *block, size_t size) {
                                      : block_resize_in_place(block, size);
 }
 
-size_t modes_size_of(const void *block) {
+size_t modes_size_of(const void *block, const char *call) {
     if (mode_is_on(MODE_TAGGING))
         return tagging_size_of(block);
-    return mode_is_on(MODE_HARDEN) ? harden_size_of(block, CALL_SIZE)
-                                   : block_size_of(block, CALL_SIZE);
+    return mode_is_on(MODE_HARDEN) ? harden_size_of(block, call) : block_size_of(block, call);
 }
 
 size_t modes_good_size(size_t size) {

@@ -25,7 +25,7 @@ INTERNAL void modes_free(void *block, size_t claimed);
 
 INTERNAL void *modes_reallocate(void *block, size_t size);
 INTERNAL bool modes_resize_in_place(void *block, size_t size);
-INTERNAL size_t modes_size_of(const void *block);
+INTERNAL size_t modes_size_of(const void *block, const char *call);
 INTERNAL size_t modes_good_size(size_t size);
 INTERNAL bool modes_is_in_heap(const void *address);
 INTERNAL size_t modes_trim(void);

@@ -4,6 +4,7 @@
 
 #include "core/thread.h"
 #include "core/watch.h"
+#include "observe/guard.h"
 #include "observe/profile.h"
 
 INTERNAL void *sampled_allocate(size_t size, size_t alignment, unsigned flags);
@@ -14,6 +15,10 @@ INTERNAL bool sampled_resize_in_place(void *block, size_t size);
  * unit with a sample. */
 ALWAYS_INLINE bool sampled_free(void *block) {
     profile_note_free(block);
+    if (guard_owns(block)) {
+        guard_free(block);
+        return true;
+    }
     struct cache *const cache = fast_cache_get();
     return cache_push_class(cache, watch_hidden_bin(cache_leaf_of(cache, block), block), block);
 }

@@ -32,6 +32,7 @@ INTERNAL_DEFINITION const struct setting settings[SETTING_COUNT] = {
     [OPTION_MTE] = {"SHALE_MTE", true, "off, async or sync", {WORDS_FOR_NO, "async", "sync"}},
     [OPTION_PROFILE] = {"SHALE_PROFILE", true, "a path, such as /tmp/heap", {WORDS_FOR_NO}},
     [OPTION_DISABLE] = {"SHALE_DISABLE", true, SWITCH},
+    [OPTION_GUARD] = {"SHALE_GUARD", true, SWITCH},
 };
 
 /* An empty value is the default, as it is when a script clears a variable. */

@@ -6,7 +6,9 @@
 #include "api/settings.h"
 #include "core/thread.h"
 #include "modes/quarantine_large.h"
+#include "observe/guard.h"
 #include "observe/profile.h"
+#include "observe/stack_report.h"
 #include "os/neighbours.h"
 #include "os/report.h"
 
@@ -33,6 +35,7 @@ NOINLINE void heap_start_now(void) {
     static counter arrivals;
     const bool first = counter_add(&arrivals, 1) == 1;
     neighbours_bypass_wrappers();
+    report_set_stacks(report_add_known_stacks);
     settings_read_environment(first);
     meet_other_allocators(first);
     modes_start();
@@ -48,6 +51,12 @@ OS_CONSTRUCTOR(heap_finish_starting) {
     background_watch_forks();
     if (mode_is_on(MODE_HARDEN))
         os_on_fork_child(quarantine_recount_fences);
+    const char *const obstacle =
+        option(OPTION_GUARD) && neighbours_role() != ROLE_ASIDE ? guard_start() : NULL;
+    if (obstacle != NULL) {
+        counter_set(&option_values[OPTION_GUARD], 0);
+        warn_at_start("ignoring SHALE_GUARD: ", obstacle);
+    }
     if (!background_follow_setting())
         warn_at_start("ignoring SHALE_BACKGROUND_PURGE: ", "the thread could not start");
     requests_begin();

@@ -14,6 +14,7 @@ enum option_id {
     OPTION_MTE,
     OPTION_PROFILE, /* Whether there is a path. */
     OPTION_DISABLE,
+    OPTION_GUARD,
     OPTION_INSTRUMENTED,  /* No setting: whether a mode needs to see every call. */
     OPTION_KEEP_AT_LEAST, /* From mallopt: free bytes that never go back unasked. */
     OPTION_MAP_ABOVE,     /* From mallopt: only a larger block gets its own mapping; 0 to adapt. */

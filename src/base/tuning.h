@@ -127,6 +127,10 @@
  * stacks do. It sees every longer one, which would otherwise stand for more than a window. */
 #define PROFILE_ODDS 128
 
+/* A guarded block costs three system calls and a page fault, as much as some hundreds of others. */
+#define GUARD_ODDS 8192
+#define GUARD_SLOTS 256 /* Each live one takes a page and two mappings. */
+
 /* ---- The limit, when it is a share of memory. */
 
 /* Reading what is resident takes a few system calls, so one reading serves until this share of the

@@ -17,12 +17,14 @@
 #endif
 
 #include "observe/anchor.c"
+#include "observe/guard.c"
 #include "observe/profile.c"
 #include "observe/profile_file.c"
 #include "observe/profile_format.c"
 #include "observe/profile_records.c"
 #include "observe/report.c"
 #include "observe/sampling.c"
+#include "observe/stack_report.c"
 #include "observe/statistics.c"
 #include "observe/survey.c"
 /* NOLINTEND(bugprone-suspicious-include) */

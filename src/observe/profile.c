@@ -8,6 +8,7 @@
 #include "observe/profile_file.h"
 #include "observe/profile_records.h"
 #include "observe/profiling.h"
+#include "observe/stack_report.h"
 
 #define SITE_CHAINS ((size_t)1 << 16)
 
@@ -18,13 +19,16 @@
 #define SAMPLE_REACH 128
 
 /* Whoever swaps an address into a slot owns the sample beside it. That passes, with the block, to
- * the thread that frees it, which releases the slot. */
+ * the thread that frees it, which releases the slot by adding SAMPLE_ENDED. Until the slot is taken
+ * again, a report of misuse can still use it. */
+#define SAMPLE_ENDED 1
 struct profile_tables {
     _Atomic uint8_t filter[PROFILE_FILTER_SIZE];
     _Atomic uint32_t chains[SITE_CHAINS];
     _Atomic uintptr_t addresses[SAMPLE_SLOTS];
     struct sample {
-        size_t bytes;
+        uint64_t size : 48;
+        uint64_t windows : 16; /* That it stands for; 0 if it stands for itself. */
         uint32_t blocks;
         uint32_t site;
     } samples[SAMPLE_SLOTS];
@@ -103,52 +107,60 @@ static size_t class_to_watch(const void *block) {
     return option(OPTION_INSTRUMENTED) ? 0 : class_of_address(block);
 }
 
-static bool enter_sample(const void *block, size_t blocks, size_t bytes) {
+static size_t sample_bytes(struct sample sample) {
+    return sample.windows == 0 ? (size_t)sample.size : sample.windows * PROFILE_WINDOW;
+}
+
+static bool enter_sample(const void *block, struct sample sample) {
     struct profile_tables *const tables = provide_profile_tables();
     struct site *const site = tables == NULL ? NULL : site_of_this_stack(tables);
     for (size_t probe = 0; site != NULL && probe < SAMPLE_REACH; probe++) {
         const size_t slot = sample_slot(block, probe);
-        uintptr_t none = 0;
-        if (!atomic_compare_exchange_strong_explicit(&tables->addresses[slot], &none,
+        uintptr_t last = atomic_load_explicit(&tables->addresses[slot], memory_order_relaxed);
+        if ((last != 0 && (last & SAMPLE_ENDED) == 0) ||
+            !atomic_compare_exchange_strong_explicit(&tables->addresses[slot], &last,
                                                      (uintptr_t)block, memory_order_acquire,
                                                      memory_order_relaxed))
             continue;
         for (size_t seen; (seen = counter_get(&furthest_probe)) < probe;)
             counter_replace(&furthest_probe, seen, probe);
-        tables->samples[slot] = (struct sample){bytes, (uint32_t)blocks, site->link.index};
+        sample.site = site->link.index;
+        tables->samples[slot] = sample;
         atomic_fetch_add_explicit(&tables->filter[profile_filter_index(block)], 1,
                                   memory_order_relaxed);
-        counter_add(&site->ever.blocks, blocks);
-        counter_add(&site->ever.bytes, bytes);
-        profile_change_site(site, blocks, bytes);
+        counter_add(&site->ever.blocks, sample.blocks);
+        counter_add(&site->ever.bytes, sample_bytes(sample));
+        profile_change_site(site, sample.blocks, sample_bytes(sample));
         return true;
     }
     return false;
 }
 
-static bool record_sample(const void *block, size_t blocks, size_t bytes) {
+static bool record_sample(const void *block, struct sample sample) {
     const size_t size_class = class_to_watch(block);
     if (size_class != 0 && !watch_begin(block, size_class))
         return true; /* Too rare to show in any figure. */
-    const bool entered = enter_sample(block, blocks, bytes);
+    const bool entered = enter_sample(block, sample);
     if (!entered && size_class != 0)
         watch_end(block, size_class);
     return entered;
 }
 
 NOINLINE void profile_forget(const void *block) {
+    const bool is_block = block != NULL && (uintptr_t)block % MIN_ALIGNMENT == 0;
     struct profile_tables *const tables = provide_profile_tables();
-    for (size_t probe = 0; block != NULL && probe <= counter_get(&furthest_probe); probe++) {
+    for (size_t probe = 0; is_block && probe <= counter_get(&furthest_probe); probe++) {
         const size_t slot = sample_slot(block, probe);
         if (atomic_load_explicit(&tables->addresses[slot], memory_order_relaxed) !=
             (uintptr_t)block)
             continue;
         const struct sample sample = tables->samples[slot];
-        atomic_store_explicit(&tables->addresses[slot], 0, memory_order_release);
+        atomic_store_explicit(&tables->addresses[slot], (uintptr_t)block + SAMPLE_ENDED,
+                              memory_order_release);
         atomic_fetch_sub_explicit(&tables->filter[profile_filter_index(block)], 1,
                                   memory_order_relaxed);
         profile_change_site(pool_at(&profile_records.sites, sample.site), 0 - (size_t)sample.blocks,
-                            0 - sample.bytes);
+                            0 - sample_bytes(sample));
         const size_t size_class = class_to_watch(block);
         if (size_class != 0)
             watch_end(block, size_class);
@@ -189,14 +201,42 @@ NOINLINE void profile_sample(const void *block, size_t size, size_t odds) {
         &profile_samplers[thread_cache()->link.index % PROFILE_SAMPLERS];
     const size_t seen = size > PROFILE_SHORT_MAX ? size : size * odds;
     const bool whole = size >= PROFILE_WINDOW || pool_count(&profile_records.sites) == 0;
-    const size_t bytes = whole ? size : count_choices(sampler, seen) * PROFILE_WINDOW;
-    if (size == 0 || bytes == 0)
+    const size_t windows = whole ? 0 : count_choices(sampler, seen);
+    if (size == 0 || (!whole && windows == 0))
         return;
     /* Rounding at random keeps the count of blocks unbiased too. */
-    const size_t blocks = whole ? 1 : (bytes + draw_below(sampler, size)) / size;
-    if (!record_sample(block, blocks, bytes))
+    const size_t blocks = whole ? 1 : (windows * PROFILE_WINDOW + draw_below(sampler, size)) / size;
+    if (!record_sample(
+            block, (struct sample){size % ADDRESS_LIMIT, (uint16_t)windows, (uint32_t)blocks, 0}))
         counter_add(&profile_records.lost, 1);
     profile_keep_peak();
+}
+
+/* A live sample around the address, or else the latest that started at it and has ended. */
+static size_t slot_for_report(struct profile_tables *tables, const void *address) {
+    for (size_t slot = 0; slot < SAMPLE_SLOTS; slot++) {
+        const uintptr_t start =
+            atomic_load_explicit(&tables->addresses[slot], memory_order_relaxed);
+        if (start != 0 && (start & SAMPLE_ENDED) == 0 &&
+            (uintptr_t)address - start < tables->samples[slot].size)
+            return slot;
+    }
+    for (size_t probe = 0; (uintptr_t)address % MIN_ALIGNMENT == 0 && probe < SAMPLE_REACH; probe++)
+        if (atomic_load_explicit(&tables->addresses[sample_slot(address, probe)],
+                                 memory_order_relaxed) == (uintptr_t)address + SAMPLE_ENDED)
+            return sample_slot(address, probe);
+    return SAMPLE_SLOTS;
+}
+
+void profile_add_stack(struct report *report, const void *address) {
+    struct profile_tables *const tables =
+        (struct profile_tables *)atomic_load_explicit(&profile_filter, memory_order_acquire);
+    const size_t slot = tables == NULL ? SAMPLE_SLOTS : slot_for_report(tables, address);
+    if (slot == SAMPLE_SLOTS || tables->samples[slot].site == 0)
+        return;
+    struct site *const site = pool_at(&profile_records.sites, tables->samples[slot].site);
+    report_add_stack(report, "the last sampled block there was allocated at", site->frames,
+                     atomic_load_explicit(&site->depth, memory_order_acquire));
 }
 
 int profile_switch(bool on) {

@@ -33,6 +33,9 @@ ALWAYS_INLINE size_t profile_filter_index(const void *block) {
     return (uint32_t)(uintptr_t)block >> 12;
 }
 
+/* Adds the stack of a sample at the address, if there is one. */
+INTERNAL void profile_add_stack(struct report *report, const void *address);
+
 INTERNAL void profile_sample(const void *block, size_t size, size_t odds);
 INTERNAL void profile_forget(const void *block);
 

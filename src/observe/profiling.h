@@ -11,6 +11,12 @@ INTERNAL bool os_has_profiles(void);
  * returns how many. With musl, or glibc before 2.35, it may wait for the dynamic loader's lock. */
 INTERNAL size_t os_capture_stack(uintptr_t *frames, size_t capacity);
 
+/* The same, for the thread that a fault has stopped. The first is just past the fault's address. */
+INTERNAL size_t os_capture_fault_stack(const void *context, uintptr_t *frames, size_t capacity);
+
+/* The file that holds the instruction, or NULL. Turns the address into the one in that file. */
+INTERNAL const char *os_module_of(uintptr_t *instruction);
+
 #define OS_PATH_SIZE 4096
 #define OS_ENAMETOOLONG 36
 

@@ -40,6 +40,7 @@ static const struct {
     [OPTION_MTE] = {"SHALE_MTE", {"off", "async", "sync"}},
     [OPTION_PROFILE] = {"SHALE_PROFILE", {"off", "on"}},
     [OPTION_DISABLE] = {"SHALE_DISABLE", {NULL}},
+    [OPTION_GUARD] = {"SHALE_GUARD", {NULL}},
 };
 
 _Static_assert(sizeof setting_texts / sizeof *setting_texts == SETTING_COUNT, "each has a row");

@@ -17,6 +17,6 @@ void sampling_switch(enum sampling sampler, bool on) {
         if (state & SAMPLING_PROFILE)
             tick_set_picking(PROFILE_ODDS, PROFILE_SHORT_MAX);
         else
-            tick_set_picking(0, SMALL_MAX);
+            tick_set_picking(state & SAMPLING_GUARD ? GUARD_ODDS : 0, SMALL_MAX);
     } while (atomic_fetch_or(&sampling_state, 0) != state);
 }

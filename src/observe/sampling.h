@@ -6,6 +6,7 @@
 
 enum sampling {
     SAMPLING_PROFILE = 1,
+    SAMPLING_GUARD = 2,
     SAMPLING_BEGUN = 4 /* One has been on, so any block may be a sample. */
 };
 
@@ -16,7 +17,7 @@ ALWAYS_INLINE bool sampling_has(unsigned any_of) {
 }
 
 ALWAYS_INLINE bool sampling_is_on(void) {
-    return sampling_has(SAMPLING_PROFILE);
+    return sampling_has(SAMPLING_PROFILE | SAMPLING_GUARD);
 }
 
 INTERNAL void sampling_switch(enum sampling sampler, bool on);

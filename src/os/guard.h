@@ -1,4 +1,5 @@
-/* What the hardened mode asks of the operating system. The rules in os/os.h hold here too. */
+/* What the hardened mode and the guard ask of the operating system. The rules in os/os.h hold here
+ * too. */
 #ifndef SHALE_OS_GUARD_H
 #define SHALE_OS_GUARD_H
 
@@ -13,6 +14,12 @@ INTERNAL bool os_fence(void *address, size_t size);
 
 /* Undoes that. After a failure some of the pages may still fault. */
 INTERNAL bool os_unfence(void *address, size_t size);
+
+/* From now on, `hook` hears of each access that a fence stops, before any handler of the program's.
+ * If it returns true, the process ends once that handler has returned. False if there is no way to
+ * hear. For a constructor. */
+typedef bool os_fault_hook(const void *address, const void *context);
+INTERNAL bool os_on_fault(os_fault_hook *hook);
 
 /* glibc picks a memcmp with the processor's widest vectors. Others may go a byte at a time. */
 #ifdef __GLIBC__

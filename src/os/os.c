@@ -24,6 +24,7 @@ INTERNAL_DEFINITION _Alignas(CACHE_LINE) _Atomic uint64_t
 #include "os/windows/thread.c"
 #else
 #include "os/linux/capacity.c"
+#include "os/linux/fault.c"
 #include "os/linux/guard.c"
 #include "os/linux/identity.c"
 #include "os/linux/module.c"

@@ -90,6 +90,11 @@ enum os_error { OS_EPERM = 1, OS_ENOENT = 2, OS_EAGAIN = 11, OS_ENOMEM = 12, OS_
 INTERNAL void os_set_errno(enum os_error error);
 
 INTERNAL void os_write_error(const char *text, size_t length);
+
+/* Zeroes for the text that crash tools will show, or NULL. */
+#define OS_ABORT_MESSAGE_SIZE (((size_t)64 << 10) - sizeof(unsigned))
+INTERNAL char *os_new_abort_message(void);
+
 INTERNAL _Noreturn void os_abort(void);
 
 #endif

@@ -27,18 +27,60 @@ void message_print(struct message *message) {
     os_write_error(message->text, message->length + 1);
 }
 
-NOINLINE void report_misuse(const char *bug, const void *address, size_t block_size) {
-    struct message message;
-    message_begin(&message);
-    message_add(&message, bug);
-    message_add(&message, ": 0x");
-    message_add_number(&message, (uintptr_t)address, 16);
-    if (block_size != 0) {
-        message_add(&message, ", in a block of ");
-        message_add_number(&message, block_size, 10);
-        message_add(&message, " bytes");
+void report_add(struct report *report, const char *text) {
+    size_t length = 0;
+    while (text[length] != '\0')
+        length++;
+    if (report->kept != NULL && report->length + length < OS_ABORT_MESSAGE_SIZE) {
+        memcpy(report->kept + report->length, text, length);
+        report->length += length;
+    } else {
+        report_flush(report);
+        os_write_error(text, length);
     }
-    message_print(&message);
+}
+
+void report_add_number(struct report *report, uint64_t number, unsigned base) {
+    struct message digits = {0};
+    message_add_number(&digits, number, base);
+    report_add(report, digits.text);
+}
+
+void report_flush(struct report *report) {
+    if (report->written < report->length)
+        os_write_error(report->kept + report->written, report->length - report->written);
+    report->written = report->length;
+}
+
+/* This line goes out first, since walking a damaged stack may fault. */
+void report_begin(struct report *report, const char *bug, const void *address, size_t block_size) {
+    *report = (struct report){.kept = os_new_abort_message()};
+    report_add(report, "shale: ");
+    report_add(report, bug);
+    report_add(report, ": 0x");
+    report_add_number(report, (uintptr_t)address, 16);
+    if (block_size != 0) {
+        report_add(report, ", in a block of ");
+        report_add_number(report, block_size, 10);
+        report_add(report, " bytes");
+    }
+    report_add(report, "\n");
+    report_flush(report);
+}
+
+static _Atomic(report_stacks *) stacks_hook;
+
+void report_set_stacks(report_stacks *hook) {
+    atomic_store_explicit(&stacks_hook, hook, memory_order_relaxed);
+}
+
+NOINLINE void report_misuse(const char *bug, const void *address, size_t block_size) {
+    report_stacks *const add_stacks = atomic_load_explicit(&stacks_hook, memory_order_relaxed);
+    struct report report;
+    report_begin(&report, bug, address, block_size);
+    if (add_stacks != NULL)
+        add_stacks(&report, address);
+    report_flush(&report);
     os_abort();
 }
 

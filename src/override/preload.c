@@ -11,4 +11,5 @@
 #include "override/linux/loader_calls.c"
 #include "override/linux/operators.c"
 #include "override/linux/sanitizer.c"
+#include "override/linux/signals.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -82,3 +82,8 @@ set_tests_properties(observe.containers PROPERTIES SKIP_RETURN_CODE 77)
 
 add_test(NAME observe.go_programs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/go_programs.sh
   $<TARGET_FILE:shale_command>)
+
+add_executable(observe_sampling sampling.c)
+target_include_directories(observe_sampling PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(observe_sampling PRIVATE test_support)
+add_test(NAME observe.sampling COMMAND observe_sampling)

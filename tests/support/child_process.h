@@ -184,6 +184,12 @@ static inline bool is_one_message(const char *text) {
     return strncmp(text, "shale: ", 7) == 0 && strchr(text, '\n') == text + strlen(text) - 1;
 }
 
+/* One line, and then a stack. */
+static inline bool is_one_report(const char *text) {
+    return strncmp(text, "shale: ", 7) == 0 && strstr(text, "\nshale: ") == NULL &&
+           strstr(text, "\n  detected at:\n    #0 ") == strchr(text, '\n');
+}
+
 /* As assert_success, for a child that reaches SHALE_LIMIT, which says so once. */
 static inline size_t assert_success_at_limit(struct outcome outcome) {
     printf("%s", outcome.errors);

@@ -1,4 +1,4 @@
-list(APPEND SHALE_MODES purging)
+list(APPEND SHALE_MODES purging guarded)
 
 # Each workload's first line names the process that must have run on Shale, and says if CI runs it.
 file(GLOB sources CONFIGURE_DEPENDS *.sh)

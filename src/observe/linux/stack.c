@@ -6,6 +6,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
+#include <ucontext.h>
 
 /* A greater step means that the rule or the frame pointer is wrong. */
 #define STACK_FRAME_MAX ((uintptr_t)8 << 20)
@@ -28,6 +30,8 @@ struct code_module {
     uintptr_t start;
     uintptr_t size;
     const uint8_t *index; /* Its .eh_frame_hdr. */
+    uintptr_t base;
+    const char *name; /* Empty for the program. */
 };
 
 /* `start` comes in as the address to look for. */
@@ -35,6 +39,8 @@ static int visit_code_module(struct dl_phdr_info *module, size_t size, void *con
     struct code_module *const found = context;
     (void)size;
     found->index = NULL;
+    found->base = module->dlpi_addr;
+    found->name = module->dlpi_name;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const ElfW(Phdr) *const segment = &module->dlpi_phdr[i];
         const uintptr_t start = module->dlpi_addr + segment->p_vaddr;
@@ -60,7 +66,8 @@ static struct code_module find_code_module(uintptr_t instruction) {
             return (struct code_module){0};
         const uintptr_t start = (uintptr_t)object.dlfo_map_start;
         return (struct code_module){start, (uintptr_t)object.dlfo_map_end - start,
-                                    object.dlfo_eh_frame};
+                                    object.dlfo_eh_frame, object.dlfo_link_map->l_addr,
+                                    object.dlfo_link_map->l_name};
     }
 #endif
     struct code_module found = {.start = instruction};
@@ -165,4 +172,46 @@ NOINLINE size_t os_capture_stack(uintptr_t *frames, size_t capacity) {
             frame.resume > shale_code_bounds[1])
             frames[count++] = frame.resume;
     return count;
+}
+
+size_t os_capture_fault_stack(const void *context, uintptr_t *frames, size_t capacity) {
+    const mcontext_t *const saved = &((const ucontext_t *)context)->uc_mcontext;
+#ifdef __x86_64__
+    struct frame frame = {(uintptr_t)saved->gregs[REG_RIP] + 1, (uintptr_t)saved->gregs[REG_RSP],
+                          (uintptr_t)saved->gregs[REG_RBP]};
+#else
+    struct frame frame = {saved->pc + 1, saved->sp, saved->regs[29]};
+#endif
+    struct code_module module = {0};
+    size_t count = 0;
+    frames[count++] = frame.resume;
+#ifdef __aarch64__
+    /* A function that has not saved its return address still has it in the link register. */
+    if (!step_to_caller(&frame, &module))
+        frame.resume = without_signature(saved->regs[30]);
+    frames[count++] = frame.resume;
+#endif
+    while (count < capacity && step_to_caller(&frame, &module))
+        frames[count++] = frame.resume;
+    return count;
+}
+
+/* The path that was executed is the better name, unless it is that of a script. */
+static const char *program_path(void) {
+    const char *const executed = (const char *)getauxval(AT_EXECFN);
+    const char *last_part = executed;
+    for (const char *next = executed; next != NULL && *next != '\0'; next++)
+        last_part = *next == '/' ? next + 1 : last_part;
+    const char *const name = program_invocation_short_name;
+    return executed == NULL || (name != NULL && !is_same_name(last_part, name))
+               ? program_invocation_name
+               : executed;
+}
+
+const char *os_module_of(uintptr_t *instruction) {
+    const struct code_module module = find_code_module(*instruction);
+    if (module.size == 0)
+        return NULL;
+    *instruction -= module.base;
+    return module.name != NULL && module.name[0] != '\0' ? module.name : program_path();
 }

@@ -12,6 +12,16 @@ size_t os_capture_stack(uintptr_t *frames, size_t capacity) {
     return 0;
 }
 
+size_t os_capture_fault_stack(const void *context, uintptr_t *frames, size_t capacity) {
+    (void)context;
+    return os_capture_stack(frames, capacity);
+}
+
+const char *os_module_of(uintptr_t *instruction) {
+    (void)instruction;
+    return NULL;
+}
+
 void os_make_path_absolute(char path[OS_PATH_SIZE]) {
     (void)path;
 }

@@ -80,6 +80,40 @@ void os_write_error(const char *text, size_t length) {
     }
 }
 
+/* glibc unmaps this if it has a message of its own later. */
+struct abort_message {
+    unsigned size;
+    char text[OS_ABORT_MESSAGE_SIZE];
+};
+
+/* NULL with another libc, or in a static program. It is looked up because the name is among glibc's
+ * private ones, on which packages may not depend. A program that uses it has the copy that counts.
+ */
+static struct abort_message **libc_abort_message(void) {
+    static const char name[] = "__abort_msg";
+#ifdef __GLIBC__
+    const struct link_map *const home = module_defining(first_module(), name);
+#else
+    const struct link_map *const home = NULL;
+#endif
+    if (home == NULL)
+        return NULL;
+    const struct symbol_table table = symbol_table_of(home);
+    return (struct abort_message **)(table.base + symbol_in(&table, name)->st_value);
+}
+
+char *os_new_abort_message(void) {
+    struct abort_message **const known = libc_abort_message();
+    struct abort_message *const message =
+        os_map(sizeof *message, os_page_size(), OS_MAP_SPARSE, false);
+    if (message == NULL)
+        return NULL;
+    message->size = sizeof *message;
+    if (known != NULL)
+        *known = message;
+    return message->text;
+}
+
 void os_abort(void) {
     abort();
 }

@@ -30,3 +30,8 @@ bool os_fence(void *address, size_t size) {
 bool os_unfence(void *address, size_t size) {
     return protect_pages(address, size, WINDOWS_PAGE_READWRITE);
 }
+
+bool os_on_fault(os_fault_hook *hook) {
+    (void)hook;
+    return false;
+}

@@ -1,4 +1,5 @@
 /* The process on Windows. Shale starts before the C runtime does, so it asks Win32 directly. */
+#include "base/arithmetic.h"
 #include "os/os.h"
 #include "os/windows/api.h"
 
@@ -83,6 +84,11 @@ void os_write_error(const char *text, size_t length) {
     (void)WriteFile(GetStdHandle(WINDOWS_STD_ERROR_HANDLE), text, (windows_dword)length, &written,
                     NULL);
     SetLastError(error);
+}
+
+char *os_new_abort_message(void) {
+    return os_map(round_up(OS_ABORT_MESSAGE_SIZE, os_page_size()), os_page_size(), OS_MAP_SPARSE,
+                  false);
 }
 
 _Noreturn void os_abort(void) {
