@@ -140,10 +140,17 @@ static void explore(const char *command) {
     in_child(command, run_threads);
 }
 
+/* Most landmarks come in every scenario, and each seed stops at them in the first few. */
+#define SCENARIOS_PER_LANDMARK 3
+static uint8_t stops_made[1 << 20];
+
 static void stop_at_landmarks(const char *command) {
     explore(command);
     for (size_t mark = 0; mark < findings->landmarks.count; mark++) {
-        run.stop_at = findings->landmarks.steps[mark];
+        const struct landmark landmark = findings->landmarks.each[mark];
+        if (stops_made[landmark.name % COUNT_OF(stops_made)]++ >= SCENARIOS_PER_LANDMARK)
+            continue;
+        run.stop_at = landmark.step;
         in_child(command, run_threads);
     }
 }
@@ -208,6 +215,8 @@ static int usage(void) {
 }
 
 static void run_seed(const struct command *command, const char *scenario) {
+    if (command->for_seed == stop_at_landmarks)
+        memset(stops_made, 0, sizeof stops_made);
     if (!command->has_scenarios)
         command->for_seed(command->name);
     for (size_t index = 0; command->has_scenarios && scenarios[index].name != NULL; index++) {

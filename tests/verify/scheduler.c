@@ -118,8 +118,8 @@ static struct place *visit_place(uintptr_t address) {
     const size_t visits = ++place->visits;
     struct landmarks *const marks = plan->landmarks;
     if (marks != NULL && (visits & (visits - 1)) == 0 && __builtin_ctzl(visits) % 3 == 0 &&
-        marks->count < COUNT_OF(marks->steps))
-        marks->steps[marks->count++] = step;
+        marks->count < COUNT_OF(marks->each))
+        marks->each[marks->count++] = (struct landmark){step, scramble(scramble(address) + visits)};
     return place;
 }
 

@@ -11,7 +11,10 @@
 struct landmarks {
     size_t steps_in_all;
     size_t count;
-    size_t steps[8192];
+    struct landmark {
+        size_t step;
+        uint64_t name; /* A hash of the place and the visit, the same in every run. */
+    } each[8192];
 };
 
 /* The names of the functions of src/pages and src/core. */

@@ -54,9 +54,9 @@ static struct pool record_pool = {.record_size = sizeof(struct record)};
 #define LIST_RECORDS LIST_SLABS
 
 uint32_t subject_take_record(bool sharded) {
-    struct record *const record = sharded
-                                      ? shard_take_spare(usage_shard(), LIST_RECORDS, &record_pool)
-                                      : pool_take(&record_pool);
+    struct record *const record =
+        sharded ? shard_take_spare(scheduler_thread() % 2, LIST_RECORDS, &record_pool)
+                : pool_take(&record_pool);
     CHECK("no needless failure", record != NULL);
     record->uses++;
     return record->link.index;
@@ -66,7 +66,7 @@ void subject_give_record(uint32_t index, bool sharded) {
     struct record *const record = pool_at(&record_pool, index);
     record->uses++;
     if (sharded)
-        shard_push(usage_shard(), LIST_RECORDS, &record->link);
+        shard_push(scheduler_thread() % 2, LIST_RECORDS, &record->link);
     else
         pool_give(&record_pool, &record->link);
 }
