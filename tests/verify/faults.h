@@ -129,14 +129,18 @@ static bool promise_in_two_steps(size_t size) {
 }
 
 static size_t size_around_read_once(const void *address) {
-    for (uint32_t index = pool_count(&mapping_pool); index > 0; index--) {
-        struct mapping *const mapping = pool_at(&mapping_pool, index);
-        const uintptr_t key = atomic_load(&mapping->key) % ADDRESS_LIMIT;
+    uintptr_t keys[16];
+    const uint32_t count = (uint32_t)smaller(pool_count(&mapping_pool), COUNT_OF(keys));
+    for (uint32_t index = 0; index < count; index++)
+        keys[index] = atomic_load(&((struct mapping *)pool_at(&mapping_pool, index + 1))->key);
+    for (uint32_t index = 0; index < count; index++) {
+        struct mapping *const mapping = pool_at(&mapping_pool, index + 1);
         const size_t size = atomic_load(&mapping->size);
-        if (key % KEY_STATES == KEY_LIVE && (uintptr_t)address - (key - KEY_LIVE) < size)
+        if (keys[index] % KEY_STATES == KEY_LIVE &&
+            (uintptr_t)address - block_in_key(keys[index]) < size)
             return size;
     }
-    return 0;
+    return mapping_size_around(address);
 }
 
 #define CALL(target, replacement) #target, (void (*)(void))(replacement)

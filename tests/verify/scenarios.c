@@ -50,7 +50,7 @@ const struct scenario scenarios[] = {
     {"mappings", 3, 16, {3, 2, {40 * KIB, 33 * MIB}, 4 * MIB,
                          .fill = 8, .empty = 8, .resize = 6, .ask_owner = 1}},
     /* The mapping table is read while its records are reused. */
-    {"owner", 3, 120, {4, 1, {16, 16, 21 * MIB}, 4 * MIB, .always_aligned = true,
+    {"owner", 3, 120, {4, 1, {16, 16, 9 * MIB}, 4 * MIB, .always_aligned = true,
                        .settings = {"SHALE_RETAIN", "0"}, .fill = 8, .empty = 12, .ask_owner = 8}},
     /* Caches' terms end, with and without the exit hook. */
     {"exit", 12, 4, {16, 8, {48, 2 * KIB, 40 * KIB},
