@@ -18,7 +18,7 @@ guard_subject(shared shale::shared use_after_free overflow padding double_free o
 guard_subject(override shale::override use_after_free handlers crash_reporter misuse)
 guard_subject(static "shale::override;-static;-Wl,--eh-frame-hdr" use_after_free double_free)
 
-foreach(scene jvm versions)
+foreach(scene jvm go versions)
   add_test(NAME guard/${scene}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scenes.sh ${scene} $<TARGET_FILE:shale_shared>)
 endforeach()

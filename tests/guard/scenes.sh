@@ -109,6 +109,32 @@ sampled_misuse)
         done
     done
     ;;
+go)
+    # Go turns a fault in its own code into a panic, and prints its stacks for one in C code.
+    cat >crash.go <<'END'
+package main
+
+// static void crash(void) { *(volatile int *)8 = 1; }
+import "C"
+
+func follow(pointer *int) int {
+	defer func() { println("recovered", recover() != nil) }()
+	return *pointer
+}
+
+func main() {
+	println(follow(nil))
+	C.crash()
+}
+END
+    go build -o crash crash.go
+    status=0
+    SHALE_GUARD=1 SHALE_STATS=1 LD_PRELOAD=$subject ./crash 2>report.txt || status=$?
+    same $status 2
+    has '^recovered true$' report.txt
+    has '^main\._Cfunc_crash' report.txt
+    has '^shale: heap of crash' report.txt
+    ;;
 versions)
     objdump -T "$subject" >imports.txt
     has GLIBC_2 imports.txt
