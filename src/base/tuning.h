@@ -14,8 +14,8 @@
 #define KEEP_IDLE_SHARE 16     /* Covers the ordinary ups and downs of a large one. */
 #define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
 
-/* Credit starts at this and doubles, so three bursts earn 3 MiB and eight rounds 127. */
-#define CREDIT_STEP MIB
+/* Credit starts at this and doubles, so three bursts earn 1.5 MiB and ten rounds 255. */
+#define CREDIT_STEP (512 * KIB)
 
 /* Faulting memory in again costs little beside a pause of this length. */
 #define DECAY_PERIOD SECOND
@@ -119,7 +119,7 @@
 
 /* Of a small class, in one shard. More go to their slabs, which put them back in address order.
  */
-#define DEPOT_BATCHES 64
+#define DEPOT_BATCHES 32
 
 /* ---- Sampling. */
 

@@ -50,7 +50,7 @@ struct cache {
 
 /* A cache whose bins have no capacity, so that every fast path fails. Nobody writes to it. */
 _Static_assert(sizeof(struct cache) <= OS_NO_CACHE_SIZE, "a cache of zeroes fits there");
-#define empty_cache (*(struct cache *)(void *)os_no_cache)
+#define empty_cache (*(struct cache *)(uintptr_t)os_no_cache)
 
 INTERNAL struct pool cache_pool;
 

@@ -97,15 +97,14 @@ static size_t shed_shard(struct caller *caller, unsigned shard, size_t wanted, s
     counter *const held = &heap_usage.shards[shard].depot.held;
     size_t done = 0;
     size_t size_class = counter_get(&shedding_class);
-    for (size_t passed = 0; passed < CLASS_COUNT && done < wanted && *quota != 0;) {
-        const size_t size = shed_batch(caller, shard, size_class, quota);
-        done += size;
-        if (size != 0 && counter_get(held) == 0)
-            break;
-        if (size == 0) {
-            size_class = size_class + 1 == CLASS_COUNT ? 0 : size_class + 1;
-            passed++;
+    for (size_t passed = 0; passed < CLASS_COUNT; passed++) {
+        if (UNLIKELY(!stack_is_empty(shard_stack(shard, LIST_DEPOT + size_class)))) {
+            for (size_t size = 1; size != 0 && done < wanted && *quota != 0; done += size)
+                size = shed_batch(caller, shard, size_class, quota);
+            if (done >= wanted || *quota == 0 || counter_get(held) == 0)
+                break;
         }
+        size_class = size_class + 1 == CLASS_COUNT ? 0 : size_class + 1;
     }
     counter_set(&shedding_class, size_class);
     *quota = excess(*quota, 4);
@@ -129,7 +128,7 @@ size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
 /* For a slab a little may stay, or a heap at its peak could never use its depot. But even a little
  * can divide the room that a large block needs. */
 static bool depot_should_shed(size_t size, bool for_slab) {
-    const size_t tolerated = KEEP_BASE + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 2;
+    const size_t tolerated = KEEP_BASE + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 4;
     return usage_would_pass_peak(size) &&
            (!for_slab || counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) > tolerated);
 }

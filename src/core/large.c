@@ -38,6 +38,8 @@ void *large_allocate(struct caller *caller, size_t size, size_t alignment, unsig
     if (size_class < SLAB_END &&
         central_take(caller, size_class, block + 1, 1, idle_only ? TAKE_IDLE_ONLY : 0) != 0)
         return make_live(block[0], size_class);
+    if (size_class < SLAB_END && idle_only)
+        return NULL;
     const enum placement placement = mapped_placement(size, alignment);
     const unsigned zeroed = flags & ALLOCATE_ZEROED ? SPAN_ZEROED : 0;
     if (placement == PLACE_IN_SPAN || placement == PLACE_IN_IDLE_SPAN)

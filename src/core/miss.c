@@ -13,7 +13,8 @@
 /* As depot_take, but 0 only if memory is refused. */
 static NOINLINE size_t take_from_slabs(struct caller *caller, size_t size_class, void **blocks,
                                        size_t wanted, unsigned flags) {
-    const size_t slab_size = size_classes[size_class].units * UNIT;
+    const size_t slab_size = /* A dense one may open a huge page. */
+        class_is_dense(size_class) ? GRANULE : size_classes[size_class].units * UNIT;
     size_t taken =
         central_take(caller, size_class, blocks + wanted, wanted, flags | TAKE_LISTED_ONLY);
     if (taken == 0 && depot_is_in_the_way(slab_size, true)) {
@@ -31,6 +32,7 @@ static NOINLINE size_t take_from_slabs(struct caller *caller, size_t size_class,
 /* Returns one block, and leaves any others in the bin. A bin's first refill is of whole cache
  * lines, which no other thread has a part of. */
 ALWAYS_INLINE void *refill(struct cache *cache, struct caller *caller, size_t size_class) {
+    ASSUME(size_class < SMALL_END);
     void *single[1] = {bin_peek(&cache->bins, size_class)};
     if (single[0] != NULL) {
         bin_move_top(&cache->bins, size_class, -1);
@@ -152,6 +154,7 @@ ALWAYS_INLINE void keep_one(struct cache *cache, struct caller *caller, size_t s
  * kept. */
 static void keep_small(struct cache *cache, struct caller *caller, size_t size_class, void *block) {
     struct bins *const bins = &cache->bins;
+    ASSUME(size_class < SMALL_END);
     if (declines_block(cache, caller, size_class, block))
         return;
     if (bin_is_full(bins, size_class)) {

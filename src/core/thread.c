@@ -81,9 +81,7 @@ static NOINLINE struct cache *begin_thread(void) {
 
 struct cache *thread_cache(void) {
     struct cache *const own = os_slow_word_get();
-    return LIKELY((uintptr_t)own > (uintptr_t)OS_IN_HOOK) ? own
-           : own == NULL                                  ? begin_thread()
-                                                          : &empty_cache;
+    return LIKELY((uintptr_t)own > OS_IN_HOOK) ? own : own == NULL ? begin_thread() : &empty_cache;
 }
 
 void thread_drain_caches(void) {

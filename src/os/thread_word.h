@@ -14,12 +14,13 @@ OS_THREAD_POINTER(void, os_fast_word, (void *)os_no_cache)
 /* What the slow paths use: NULL in a new thread. */
 OS_THREAD_POINTER(void, os_slow_word, NULL)
 
-#define OS_IN_HOOK ((void *)1)
+/* No record lies at this address. */
+#define OS_IN_HOOK ((uintptr_t)1)
 
 /* Whether this call comes from a hook that is hearing of pages that go: see os/memory.h. It must
  * then let no more go unasked, or the hook would be called again without end. */
 static inline bool os_is_in_hook(void) {
-    return os_slow_word_get() == OS_IN_HOOK;
+    return (uintptr_t)os_slow_word_get() == OS_IN_HOOK;
 }
 
 struct os_thread_words {
@@ -31,7 +32,7 @@ struct os_thread_words {
 static inline struct os_thread_words os_enter_hook(void) {
     const struct os_thread_words words = {os_fast_word_get(), os_slow_word_get()};
     os_fast_word_set((void *)os_no_cache);
-    os_slow_word_set(OS_IN_HOOK);
+    os_slow_word_set((void *)OS_IN_HOOK);
     atomic_signal_fence(memory_order_seq_cst); /* libc declares its functions to be leaves. */
     return words;
 }

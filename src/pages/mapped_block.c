@@ -99,10 +99,10 @@ void mapped_make_way(struct caller *caller, size_t size) {
 }
 
 /* Nobody has touched the new pages yet, so idle memory that goes now does not add to the peak. */
-static void count_mapped(struct caller *caller, size_t size) {
+static void count_mapped(struct caller *caller, size_t size, size_t length) {
     retention_note_growth(size, false);
     mapped_make_way(caller, size);
-    if (retention_over_peak(size) != 0 && retention_lets_spans_go())
+    if (length >= LARGE_ARRAY && retention_over_peak(size) != 0 && retention_lets_spans_go())
         purge_make_way(size);
     usage_count_mapped(caller, size);
     usage_grow(size);
@@ -129,7 +129,7 @@ void *mapped_allocate(struct caller *caller, size_t size, size_t alignment, unsi
     mapping->isolated = is_isolated(size);
     mapping_publish(mapping, block, length);
     counter_add(&mapping_count, 1);
-    count_mapped(caller, length);
+    count_mapped(caller, length, length);
     return block;
 }
 
@@ -157,7 +157,7 @@ static NOINLINE struct mapping *remap_held(struct caller *caller, struct mapping
     if (base == NULL)
         usage_withdraw(growth);
     else if (growth != 0)
-        count_mapped(caller, growth);
+        count_mapped(caller, growth, length);
     else
         count_unmapped(caller, old.size - length);
     return result;

@@ -212,10 +212,9 @@ void purge_forget_pages(struct units slab) {
 }
 
 void purge_waiting(void *address, size_t size, size_t waiting) {
-    const bool is_span = is_in_reservation(address);
-    if (size <= GRANULE || (is_span && waiting <= retention_plan(usage_figures()).idle))
+    if (size <= GRANULE || waiting <= retention_plan(usage_figures()).idle)
         return;
-    if (is_span)
+    if (is_in_reservation(address))
         split_huge_pages(&(struct purge){0}, address, size);
     os_discard(address, size);
 }
