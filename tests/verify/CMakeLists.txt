@@ -102,9 +102,9 @@ fault(held-slab-dies "tiny explore death 9000" "broken invariant")
 fault(dead-descriptor-dropped "tiny explore death 100" "no record lost")
 fault(block-dropped-in-flush "tiny explore slabs 100" "no block lost")
 fault(depot-pop-without-version "tiny explore steal 9000"
-  "no batch lost|record in one place|double free|no block handed out twice")
+  "no batch lost|record in one place|double free|no block handed out twice|undefined-behavior")
 fault(batch-taken-twice "tiny explore steal 9000"
-  "no batch lost|record in one place|double free|no block handed out twice")
+  "no batch lost|record in one place|double free|no block handed out twice|undefined-behavior")
 fault(batch-dropped "tiny explore depot 100" "no batch lost")
 fault(stocked-bit-without-second-look "tiny explore shards 9000" "no shard is hidden")
 fault(mark-moved-without-swap "tiny explore steal 9000" "stocks")

@@ -59,6 +59,9 @@ static void *pop_without_version(unsigned *shard, size_t list, struct pool *pool
     struct stack *const stack = shard_stack(*shard, list);
     for (struct link *top; (top = stack_peek(stack, pool)) != NULL;) {
         const uint32_t below = atomic_load(&top->next);
+        /* Few seeds make any one place hot, so the pop gets several at which to sleep. */
+        BETWEEN_POINTS_DO(scheduler_point());
+        BETWEEN_POINTS_DO(scheduler_point());
         uint64_t head = atomic_load(&stack->head);
         if ((uint32_t)head == top->index &&
             atomic_compare_exchange_strong(&stack->head, &head, next_head(head, below)))
