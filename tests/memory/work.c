@@ -122,6 +122,7 @@ static void use_buffers(void) {
 
 static void map_and_unmap(size_t count) {
     static void *mapped[10000];
+    overcommitted(1); /* A thread's first call is not what is counted. */
     for (size_t i = 0; i < count; i++)
         mapped[i] = overcommitted(128 * MIB);
     for (size_t i = 0; i < count; i++)

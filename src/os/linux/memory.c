@@ -1,6 +1,7 @@
 /* Memory from mmap. Nothing is mapped MAP_NORESERVE, so the kernel refuses what it would refuse
  * glibc. */
 #include "base/arithmetic.h"
+#include "base/counter.h"
 #include "os/checkers.h"
 #include "os/counts.h"
 #include "os/linux/system_call.h"
@@ -75,7 +76,10 @@ static char *map_aligned(size_t size, size_t alignment) {
 }
 
 size_t os_page_size(void) {
-    return getauxval(AT_PAGESZ);
+    static counter known;
+    if (counter_get(&known) == 0)
+        counter_set(&known, getauxval(AT_PAGESZ));
+    return counter_get(&known);
 }
 
 /* Accessible at once: a commit would be one more call under the kernel's lock. */
