@@ -81,7 +81,7 @@
 #define HUGE_SLABS_FROM (2 * MIB)
 
 /* One more huge page may be partly used for each so much of dense blocks. */
-#define DENSE_BYTES_PER_LANE (32 * MIB)
+#define DENSE_BYTES_PER_LANE (128 * MIB)
 
 /* A fault on warm memory takes half this. Longer ones wait for a hypervisor, or for compaction. */
 #define HUGE_FAULT_TIME 500

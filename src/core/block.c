@@ -1,6 +1,7 @@
 #include "core/block.h"
 
 #include "core/central.h"
+#include "core/depot.h"
 #include "core/miss.h"
 #include "core/thread.h"
 #include "core/tick.h"
@@ -80,6 +81,9 @@ void *block_resize_large(void *block, size_t size, bool may_move) {
     struct cache *const cache = usable_cache();
     struct caller spare;
     struct caller *const caller = tick_begin(cache, &spare);
+    const size_t growth = size < LARGE_ARRAY ? 0 : excess(size, large_size(block));
+    if (growth != 0 && depot_is_in_the_way(growth, false))
+        depot_make_way(caller, growth, false);
     void *const resized = large_resize(caller, block, size, may_move);
     tick_end(cache, caller, MISS_NONE);
     return resized;

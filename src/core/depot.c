@@ -128,7 +128,7 @@ size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
 /* For a slab a little may stay, or a heap at its peak could never use its depot. But even a little
  * can divide the room that a large block needs. */
 static bool depot_should_shed(size_t size, bool for_slab) {
-    const size_t tolerated = KEEP_BASE + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 4;
+    const size_t tolerated = KEEP_BASE / 2 + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 8;
     return usage_would_pass_peak(size) &&
            (!for_slab || counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) > tolerated);
 }

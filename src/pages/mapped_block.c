@@ -98,12 +98,16 @@ void mapped_make_way(struct caller *caller, size_t size) {
                      &(size_t){SIZE_MAX});
 }
 
-/* Nobody has touched the new pages yet, so idle memory that goes now does not add to the peak. */
-static void count_mapped(struct caller *caller, size_t size, size_t length) {
-    retention_note_growth(size, false);
+/* Nobody has touched the new pages yet, so idle memory that goes now does not add to the peak. A
+ * block that is growing is sure to be filled. */
+static void make_way_for_array(struct caller *caller, size_t size, bool growing) {
     mapped_make_way(caller, size);
-    if (length >= LARGE_ARRAY && retention_over_peak(size) != 0 && retention_lets_spans_go())
+    if (retention_over_peak(size) != 0 && (growing || retention_lets_spans_go()))
         purge_make_way(size);
+}
+
+static void count_mapped(struct caller *caller, size_t size) {
+    retention_note_growth(size, false);
     usage_count_mapped(caller, size);
     usage_grow(size);
 }
@@ -129,7 +133,9 @@ void *mapped_allocate(struct caller *caller, size_t size, size_t alignment, unsi
     mapping->isolated = is_isolated(size);
     mapping_publish(mapping, block, length);
     counter_add(&mapping_count, 1);
-    count_mapped(caller, length, length);
+    if (length >= LARGE_ARRAY)
+        make_way_for_array(caller, length, (flags & ALLOCATE_GROWING) != 0);
+    count_mapped(caller, length);
     return block;
 }
 
@@ -157,7 +163,7 @@ static NOINLINE struct mapping *remap_held(struct caller *caller, struct mapping
     if (base == NULL)
         usage_withdraw(growth);
     else if (growth != 0)
-        count_mapped(caller, growth, length);
+        count_mapped(caller, growth);
     else
         count_unmapped(caller, old.size - length);
     return result;
@@ -170,7 +176,8 @@ static NOINLINE void change_use(struct mapping *mapping, size_t length, enum os_
     mapping->use = use;
 }
 
-/* A mapping of up to twice the size serves as it is, and a smaller one is grown. calloc clears one
+/* A mapping of up to twice the size serves as it is, and a smaller one is grown. A larger one is
+ * cut down if it would otherwise go to make way. calloc clears one
  * only at the sizes at which glibc does, and cuts it to fit first. */
 NOINLINE FLATTEN void *mapped_reuse(struct caller *caller, size_t size, size_t alignment,
                                     unsigned flags) {
@@ -180,11 +187,13 @@ NOINLINE FLATTEN void *mapped_reuse(struct caller *caller, size_t size, size_t a
         return NULL;
     const size_t needed = size + colour_room(alignment);
     struct mapping *mapping = kept_take(caller, needed, 2 * needed, true);
+    if (mapping == NULL && retention_over_peak(needed) != 0)
+        mapping = kept_take(caller, needed, SIZE_MAX, true);
     if (mapping == NULL)
         return NULL;
     const size_t had = mapping_extent(mapping).size;
     size_t length = had;
-    if (had < needed || (zeroed && had - needed > needed / 8)) {
+    if (had < needed || had - needed > (zeroed ? needed / 8 : needed)) {
         length = length_for(needed, 0);
         struct mapping *const resized = remap_held(caller, mapping, length, true);
         if (resized == NULL) {
@@ -212,6 +221,8 @@ void *mapped_resize(struct caller *caller, void *block, size_t size, bool may_mo
     if (mapping == NULL)
         report_freed(CALL_REALLOC, block, 0);
     const size_t old_length = mapping_extent(mapping).size;
+    if (length > old_length && length >= LARGE_ARRAY)
+        make_way_for_array(caller, length - old_length, true);
     struct mapping *const resized =
         length == old_length ? mapping : remap_held(caller, mapping, length, may_move);
     if (resized == NULL) {
