@@ -17,6 +17,9 @@
 /* Credit starts at this and doubles, so three bursts earn 1.5 MiB and ten rounds 255. */
 #define CREDIT_STEP (512 * KIB)
 
+/* A loop needs room for its swing, for the holes between its blocks, and for each size it uses. */
+#define CREDIT_PER_SWING 4
+
 /* Faulting memory in again costs little beside a pause of this length. */
 #define DECAY_PERIOD SECOND
 
@@ -98,8 +101,9 @@
 
 /* ---- Thread caches and the depot. */
 
-#define BIN_BYTES (128 * KIB) /* A miss is then cheap beside the use of what it moves. */
-#define BIN_BLOCKS 126        /* Deeper bins scatter the blocks that a program gets in a row. */
+#define BIN_BYTES (512 * KIB)        /* A miss is then cheap beside the use of what it moves. */
+#define BIN_BYTES_ONE_WAY (32 * KIB) /* Blocks that only come, or only go, need just a batch. */
+#define BIN_BLOCKS 126 /* Deeper bins scatter the blocks that a program gets in a row. */
 #define BIN_DECAY_PERIOD                                                                           \
     (100 * MILLISECOND) /* Longer than a round of any loop that a bin holds.                       \
                          */
@@ -117,9 +121,13 @@
 /* More misses of large blocks than this in a TICK_PERIOD take over a hundredth of the time. */
 #define LARGE_MISSES_PER_TICK 256
 
-/* Of a small class, in one shard. More go to their slabs, which put them back in address order.
- */
+/* Of a small class, in one shard. Each has a record of its own. */
 #define DEPOT_BATCHES 32
+
+/* Slabs give blocks back in address order, which is worth 2% of a compiler's time. So a thread that
+ * will use such small ones again leaves only a few batches in the depot. */
+#define DEPOT_SORTED_MAX KIB
+#define DEPOT_SORTED_BATCHES 2
 
 /* ---- Sampling. */
 

@@ -82,8 +82,8 @@ static NOINLINE void deepen_bin(struct cache *cache, size_t bin) {
         cache_halve_bin(cache, victim);
 }
 
-/* Large blocks are worth keeping only if they come and go. A miss moves all that the bin holds if
- * the last one went the same way, and otherwise half, which leaves room for either. */
+/* A bin is worth its full depth only if its blocks come and go. A miss moves all that the bin holds
+ * if the last one went the same way, and otherwise half, which leaves room for either. */
 size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss) {
     struct bin_use *const use = &cache->uses[bin];
     const bool turned = use->last_miss != miss && use->last_miss != MISS_NONE;
@@ -93,7 +93,8 @@ size_t cache_note_miss(struct cache *cache, size_t bin, enum miss miss) {
     cache->earned += CACHE_BYTES_PER_MISS;
     if (bin >= BIN_COUNT)
         return 1;
-    if (!use->is_deepest && (turned || bin < SMALL_END))
+    if (!use->is_deepest && (turned || (bin_capacity(&cache->bins, bin) + 1) * class_size(bin) <=
+                                           BIN_BYTES_ONE_WAY / 2))
         deepen_bin(cache, bin);
     return clamp((bin_capacity(&cache->bins, bin) + turned) >> turned, 1, BATCH_BLOCKS);
 }

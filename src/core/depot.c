@@ -43,7 +43,9 @@ void depot_give(struct caller *caller, size_t size_class, void *const *blocks, s
     const unsigned shard = caller->shard;
     const uint32_t depth =
         size_class < SMALL_END ? depth_of(shard_stack(shard, LIST_DEPOT + size_class)) : 0;
-    struct batch *const batch = depth < DEPOT_BATCHES ? take_spare_batch(shard) : NULL;
+    const bool sorts = !offered && class_size(size_class) <= DEPOT_SORTED_MAX;
+    const uint32_t most = sorts ? DEPOT_SORTED_BATCHES : DEPOT_BATCHES;
+    struct batch *const batch = depth < most ? take_spare_batch(shard) : NULL;
     if (UNLIKELY(batch == NULL)) {
         depot_bypass(caller, size_class, blocks, count);
         return;

@@ -88,18 +88,13 @@ static NOINLINE void *make_large(struct cache *cache, struct caller *caller, siz
     }
     const bool churning = cache != &empty_cache && ++cache->large_misses > LARGE_MISSES_PER_TICK;
     if (!churning && depot_is_in_the_way(size, false)) {
-        void *block = large_allocate(caller, size, alignment, flags, true);
+        void *const block = large_allocate(caller, size, alignment, flags, true);
         if (block != NULL)
             return block;
         for (size_t bin = SLAB_END; bin < BIN_COUNT && cache != &empty_cache; bin++)
             if (bin_capacity(&cache->bins, bin) != 0)
                 cache_halve_bin(cache, bin);
         depot_make_way(caller, size, false);
-        if (size >= PURGE_LONG_RUN && size < LARGE_ARRAY) { /* A mapping sees to this itself. */
-            if ((block = large_allocate(caller, size, alignment, flags, true)) != NULL)
-                return block;
-            purge_make_way(size);
-        }
     }
     return large_allocate(caller, size, alignment, flags, false);
 }

@@ -21,9 +21,9 @@ static void note_freed_size(size_t size) {
 }
 
 static bool is_isolated(size_t size) {
-    const size_t freed = counter_get(&largest_freed_mapping);
     return size > MAPPING_ALWAYS || option(OPTION_MAP_ABOVE) != 0 ||
-           size > larger(larger(MAPPING_MIN, option(OPTION_RETAIN)), freed + freed / 4);
+           size > larger(larger(MAPPING_MIN, option(OPTION_RETAIN)),
+                         counter_get(&largest_freed_mapping));
 }
 
 static size_t least_array(void) {

@@ -5,10 +5,10 @@ struct credit credit_after_purge(struct credit credit, size_t size, uint64_t now
     return (struct credit){credit.earned, smaller(before + size, credit.earned + CREDIT_STEP), now};
 }
 
-/* A loop needs room for its swing, and for the holes between its blocks. A heap whose use is steady
+/* A heap whose use is steady
  * grows only because what it has freed does not fit, so keeping that would not help. */
 static size_t most_credit(size_t swing) {
-    return 2 * swing;
+    return CREDIT_PER_SWING * swing;
 }
 
 struct credit credit_after_growth(struct credit credit, size_t size, size_t swing, uint64_t now) {

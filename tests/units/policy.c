@@ -41,7 +41,7 @@ TEST(a_loop_earns_its_memory_and_bursts_do_not) {
         {"a second of the loop", credit_after_decay(loop, 100 * MIB, SECOND).earned,
          EXACTLY(100 * MIB)},
         {"a second of a smaller one", credit_after_decay(loop, 10 * MIB, SECOND).earned,
-         EXACTLY(20 * MIB)},
+         EXACTLY(40 * MIB)},
         {"a second of light traffic", credit_after_decay(loop, 0, SECOND).earned, EXACTLY(0)},
         {"the first call after a silence", credit_after_decay(loop, 100 * MIB, 2 * SECOND).earned,
          EXACTLY(0)},
