@@ -244,8 +244,8 @@ void *mapped_resize(struct caller *caller, void *block, size_t size, bool may_mo
 static NOINLINE bool prepare_isolated(struct mapping *mapping, struct extent extent) {
     note_freed_size(extent.size);
     const struct figures heap = usage_figures();
-    const bool would_stay = extent.size > MAPPING_ALWAYS + GRANULE &&
-                            mapping->use != OS_MAP_UNADVISED && option(OPTION_MAP_ABOVE) == 0 &&
+    const bool would_stay = extent.size >= least_array() && mapping->use != OS_MAP_UNADVISED &&
+                            option(OPTION_MAP_ABOVE) == 0 &&
                             extent.size <= retention_plan(heap).idle;
     if (!(would_stay || os_is_in_hook()) || !os_forget_advice((void *)extent.start, extent.size))
         return false;
