@@ -1,4 +1,4 @@
-/* Every number that tunes a policy, with its reason. src/README.md gives the rules. Times are in
+/* The numbers in the rules of src/README.md, each with its reason. Times are in
  * microseconds. A share of N is one Nth. */
 #ifndef SHALE_BASE_TUNING_H
 #define SHALE_BASE_TUNING_H
@@ -80,6 +80,10 @@
 
 /* ---- Huge pages. */
 
+/* What lies this near to either end of a block may be a stack's top, or all that is used. */
+#define ARRAY_END (512 * KIB)
+#define LARGE_ARRAY (4 * MIB) /* Has a whole huge page between such ends. */
+
 /* A huge page is at first mostly unused, so a smaller heap would be much the fatter for it. */
 #define HUGE_SLABS_FROM (2 * MIB)
 
@@ -104,9 +108,9 @@
 #define BIN_BYTES (512 * KIB)        /* A miss is then cheap beside the use of what it moves. */
 #define BIN_BYTES_ONE_WAY (32 * KIB) /* Blocks that only come, or only go, need just a batch. */
 #define BIN_BLOCKS 126 /* Deeper bins scatter the blocks that a program gets in a row. */
-#define BIN_DECAY_PERIOD                                                                           \
-    (100 * MILLISECOND) /* Longer than a round of any loop that a bin holds.                       \
-                         */
+
+/* Longer than a round of any loop that a bin can hold. */
+#define BIN_DECAY_PERIOD (100 * MILLISECOND)
 
 /* Each block in a cache pins a slab, so a thread that does little keeps little. */
 #define CACHE_BYTES_PER_MISS 128

@@ -70,7 +70,7 @@ ALWAYS_INLINE size_t cache_bin_of(const struct cache *cache, const void *address
     return UNLIKELY(leaf == NULL) ? 0 : bin_in_leaf(leaf, address);
 }
 
-/* NULL if the bin is empty, or if it is time to look at the clock. It does not touch the block. */
+/* NULL if the bin is empty, or if it is time to look at the clock. */
 ALWAYS_INLINE void *cache_pop_class(struct cache *cache, size_t size_class) {
     const uintptr_t top = SETTLED(uintptr_t, cache->bins.tops[size_class]);
     void *const block = bin_peek(&cache->bins, size_class);
@@ -87,6 +87,7 @@ ALWAYS_INLINE void *cache_pop_small(struct cache *cache, size_t size_class) {
 
 /* Takes any size, and is also NULL if that is over pop_max. */
 ALWAYS_INLINE void *cache_pop(struct cache *cache, size_t size) {
+    ASSUME(cache->pop_max <= SMALL_MAX);
     return LIKELY(size <= cache->pop_max) ? cache_pop_small(cache, class_of_size(size)) : NULL;
 }
 

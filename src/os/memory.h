@@ -58,13 +58,10 @@ INTERNAL void os_discard(void *address, size_t size);
 INTERNAL bool os_can_unreserve(void);
 INTERNAL bool os_unreserve(void *address, size_t size);
 
-/* What lies this near to either end of a mapping may be a stack's top, or all that is used. */
-#define OS_SMALL_END ((size_t)512 << 10)
-
 enum os_map_use {
     OS_MAP_SPARSE,      /* No huge pages. */
     OS_MAP_UNADVISED,   /* As the administrator has chosen for all memory. */
-    OS_MAP_HUGE_INSIDE, /* Huge pages as it is touched, but within OS_SMALL_END of an end. */
+    OS_MAP_HUGE_INSIDE, /* Huge pages as it is touched, but within ARRAY_END of an end. */
     OS_MAP_HUGE         /* Huge pages as it is touched. */
 };
 

@@ -177,8 +177,8 @@ static NOINLINE void change_use(struct mapping *mapping, size_t length, enum os_
 }
 
 /* A mapping of up to twice the size serves as it is, and a smaller one is grown. A larger one is
- * cut down if it would otherwise go to make way. calloc clears one
- * only at the sizes at which glibc does, and cuts it to fit first. */
+ * cut down if it would otherwise go to make way. calloc clears one only at the sizes at which glibc
+ * does, and cuts it to fit first. */
 NOINLINE FLATTEN void *mapped_reuse(struct caller *caller, size_t size, size_t alignment,
                                     unsigned flags) {
     const bool zeroed = (flags & ALLOCATE_ZEROED) != 0;

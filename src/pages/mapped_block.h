@@ -5,9 +5,6 @@
 #include "pages/mapping.h"
 #include "pages/purge.h"
 
-/* A block of this size has a whole huge page inside its small ends. */
-#define LARGE_ARRAY (2 * GRANULE)
-
 enum placement {
     PLACE_IN_SPAN,
     PLACE_IN_IDLE_SPAN, /* Or, if none is idle, in a mapping. */

@@ -5,8 +5,8 @@ struct credit credit_after_purge(struct credit credit, size_t size, uint64_t now
     return (struct credit){credit.earned, smaller(before + size, credit.earned + CREDIT_STEP), now};
 }
 
-/* A heap whose use is steady
- * grows only because what it has freed does not fit, so keeping that would not help. */
+/* A heap whose use is steady grows only because what it has freed does not fit, so keeping that
+ * would not help. */
 static size_t most_credit(size_t swing) {
     return CREDIT_PER_SWING * swing;
 }

@@ -143,8 +143,7 @@ static void assert_stopped(void (*send)(void), bool is_freed) {
         for (size_t j = is_freed ? 0 : 1; j < COUNT_OF(offsets); j++) {
             const struct outcome outcome =
                 run_forked(commit, &(struct misuse){send, sizes[i], offsets[j]});
-            if (outcome.status != 128 + SIGABRT ||
-                (on_shale() && !is_one_report(outcome.errors))) {
+            if (outcome.status != 128 + SIGABRT || (on_shale() && !is_one_report(outcome.errors))) {
                 printf("Size %zu, offset %zu: status %d. %s\n", sizes[i], offsets[j],
                        outcome.status, outcome.errors);
                 missed++;

@@ -2,6 +2,7 @@
  * glibc. */
 #include "base/arithmetic.h"
 #include "base/counter.h"
+#include "base/tuning.h"
 #include "os/checkers.h"
 #include "os/counts.h"
 #include "os/linux/system_call.h"
@@ -164,9 +165,9 @@ static char *map_with_small_ends(size_t size) {
     if (room == NULL)
         return NULL;
     /* Arrays that began at one offset in their huge pages would compete in the outer caches. */
-    size_t offset = OS_SMALL_END + (uintptr_t)room / OS_HUGE_PAGE_SIZE % 61 * os_page_size();
-    if ((offset + size) % OS_HUGE_PAGE_SIZE < OS_SMALL_END)
-        offset += OS_SMALL_END;
+    size_t offset = ARRAY_END + (uintptr_t)room / OS_HUGE_PAGE_SIZE % 61 * os_page_size();
+    if ((offset + size) % OS_HUGE_PAGE_SIZE < ARRAY_END)
+        offset += ARRAY_END;
     const size_t before =
         os_page_size() + (offset - os_page_size() - (uintptr_t)room) % OS_HUGE_PAGE_SIZE;
     unmap_unused(room, before);
@@ -180,8 +181,8 @@ void os_change_use(void *address, size_t size, enum os_map_use use) {
 }
 
 static void advise_inside(const char *start, size_t size) {
-    const uintptr_t first = round_up((uintptr_t)start + OS_SMALL_END, OS_HUGE_PAGE_SIZE);
-    const uintptr_t end = round_down((uintptr_t)start + size - OS_SMALL_END, OS_HUGE_PAGE_SIZE);
+    const uintptr_t first = round_up((uintptr_t)start + ARRAY_END, OS_HUGE_PAGE_SIZE);
+    const uintptr_t end = round_down((uintptr_t)start + size - ARRAY_END, OS_HUGE_PAGE_SIZE);
     advise((void *)start, size, MADV_NOHUGEPAGE);
     if (first < end)
         advise((void *)first, end - first, MADV_HUGEPAGE);

@@ -3,6 +3,7 @@
 #define SHALE_OVERRIDE_WINDOWS_CRT_H
 
 #include "api/allocate.h"
+#include "core/slab.h"
 #include "os/os.h"
 #include "os/windows/api.h"
 #include "override/windows/size.h"

@@ -2,6 +2,7 @@
 
 #include "api/allocate.h"
 #include "core/large.h"
+#include "core/slab.h"
 #include "modes/mode.h"
 
 /* A note is the slack, shifted past bit 0. */
