@@ -2,8 +2,10 @@
  * nothing here takes a lock or waits for a thread.
  *
  * One thread at a time serves requests, and none does during a fork, lest the child carry out what
- * was asked of its parent. A thread that finds a hold leaves, and whoever lets go of one looks for
- * requests again. Both update `holds`, so whichever comes second sees what the first saw posted. */
+ * was asked of its parent. A thread that finds another serving leaves, since that one looks for
+ * requests again when it has done. Both update `holds`, so whichever comes second sees what the
+ * first saw posted. A thread that finds a fork comes back later. The fork's own handler serves
+ * none, as a signal handler may have forked in the middle of malloc. */
 #include "api/requests.h"
 
 #include "api/allocate.h"
@@ -79,18 +81,19 @@ static bool any_request_stands(void) {
     return mailbox_standing(last_posted(), atomic_load(&mailbox.answered)) != 0;
 }
 
-static void serve_requests(void) {
+static bool serve_requests(void) {
     while (any_request_stands()) {
         unsigned holds = atomic_load(&request_holds);
         if (!atomic_compare_exchange_strong(&request_holds, &holds,
                                             holds == 0 ? HOLD_SERVING : holds))
             continue;
         if (holds != 0)
-            return;
+            return holds == HOLD_SERVING;
         if (any_request_stands())
             answer_request(atomic_load(&mailbox.answered) + 1);
-        atomic_fetch_sub(&request_holds, HOLD_SERVING);
+        atomic_fetch_and(&request_holds, ~(unsigned)HOLD_SERVING);
     }
+    return true;
 }
 
 static void hold_requests_for_fork(void) {
@@ -99,7 +102,6 @@ static void hold_requests_for_fork(void) {
 
 static void resume_requests_in_parent(void) {
     atomic_fetch_sub(&request_holds, HOLD_FORKING);
-    serve_requests();
 }
 
 static void drop_requests_in_child(void) {

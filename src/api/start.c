@@ -8,6 +8,7 @@
 #include "modes/quarantine_large.h"
 #include "observe/guard.h"
 #include "observe/profile.h"
+#include "observe/profiling.h"
 #include "observe/stack_report.h"
 #include "os/neighbours.h"
 #include "os/report.h"
@@ -44,10 +45,16 @@ NOINLINE void heap_start_now(void) {
     atomic_store_explicit(&heap_started, true, memory_order_release);
 }
 
+static void note_lost_threads(void) {
+    if (counter_get(&heap_usage.threaded))
+        os_avoid_loader_lock();
+}
+
 /* The part of start-up that may take libc's locks. */
 OS_CONSTRUCTOR(heap_finish_starting) {
     heap_start();
     thread_watch_forks();
+    os_on_fork_child(note_lost_threads);
     background_watch_forks();
     if (mode_is_on(MODE_HARDEN))
         os_on_fork_child(quarantine_recount_fences);

@@ -1,10 +1,10 @@
-/* A small block has a mark in its second word from when it is freed until it is handed out again,
- * so that a second free is seen wherever the block has gone meanwhile. The first word would not do:
- * destructors and reference counts write to it. */
+/* A small block has a mark in one word from when it is freed until it is handed out again, so that
+ * a second free is seen wherever the block has gone meanwhile. */
 #ifndef SHALE_CORE_FREE_MARK_H
 #define SHALE_CORE_FREE_MARK_H
 
 #include "base/compiler.h"
+#include "os/memory.h"
 #include "os/os.h"
 
 /* One instruction, and a value that a program has no reason to store there. */
@@ -14,20 +14,20 @@ ALWAYS_INLINE uint64_t free_mark_of(const void *block) {
 
 ALWAYS_INLINE bool has_free_mark(const void *block) {
     uint64_t word;
-    memcpy(&word, (const char *)block + sizeof word, sizeof word);
+    memcpy(&word, (const char *)block + OS_FREE_MARK_OFFSET, sizeof word);
     return word == free_mark_of(block);
 }
 
-ALWAYS_INLINE void store_second_word(void *block, uint64_t word) {
-    memcpy((char *)block + sizeof word, &word, sizeof word);
+ALWAYS_INLINE void store_mark_word(void *block, uint64_t word) {
+    memcpy((char *)block + OS_FREE_MARK_OFFSET, &word, sizeof word);
 }
 
 ALWAYS_INLINE void set_free_mark(void *block) {
-    store_second_word(block, free_mark_of(block));
+    store_mark_word(block, free_mark_of(block));
 }
 
 ALWAYS_INLINE void *without_free_mark(void *block) {
-    store_second_word(block, 0);
+    store_mark_word(block, 0);
     return block;
 }
 

@@ -17,7 +17,7 @@ ALWAYS_INLINE size_t large_class(size_t size, size_t alignment, unsigned flags) 
     return class_of_units(larger((size + colour_room(alignment) + UNIT - 1) / UNIT, 3));
 }
 
-/* The least size that malloc gives for such a request, unless it gives a mapping. */
+/* The least size that malloc gives for such a request. */
 INTERNAL size_t large_good_size(size_t size);
 
 /* NULL if memory is refused or, with `idle_only`, if it would take new memory. */

@@ -2,9 +2,9 @@
 
 INTERNAL_DEFINITION struct requests requests;
 
-static _Atomic(void (*)(void)) request_hook;
+static _Atomic(bool (*)(void)) request_hook;
 
-void tick_on_request(void (*hook)(void)) {
+void tick_on_request(bool (*hook)(void)) {
     atomic_store_explicit(&request_hook, hook, memory_order_release);
 }
 
@@ -21,9 +21,10 @@ void tick_drain_if_asked(struct cache *cache) {
 }
 
 static void serve_if_asked(struct cache *cache) {
-    void (*const hook)(void) = atomic_load_explicit(&request_hook, memory_order_acquire);
-    if (hook != NULL && catch_up(cache, REQUESTS_ONE_DRAIN - 1))
-        hook();
+    bool (*const hook)(void) = atomic_load_explicit(&request_hook, memory_order_acquire);
+    const size_t seen = cache->requests_seen;
+    if (hook != NULL && catch_up(cache, REQUESTS_ONE_DRAIN - 1) && !hook())
+        cache->requests_seen = seen;
 }
 
 static struct {

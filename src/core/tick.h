@@ -18,8 +18,9 @@ INTERNAL struct requests requests;
 
 /* From now on, each thread that finds the low half changed calls this, at its next miss or look at
  * the clock. So does a new thread, unless that half is 0. The thread's cache is then in order, and
- * it holds no part of the shared heap. */
-INTERNAL void tick_on_request(void (*hook)(void));
+ * it holds no part of the shared heap. If the hook returns false, the thread calls it again next
+ * time. */
+INTERNAL void tick_on_request(bool (*hook)(void));
 
 /* Makes each thread drain its cache at its next miss or look at the clock. */
 static inline void tick_ask_all_to_drain(void) {

@@ -151,7 +151,7 @@ static size_t take_slot(void) {
 NOINLINE void *guard_allocate(size_t size, size_t alignment, size_t odds) {
     struct cache *const cache = thread_cache();
     const size_t page = os_page_size();
-    if (size - 1 >= page || alignment >= page || cache == &empty_cache ||
+    if (size - 1 >= smaller(page, SMALL_MAX) || alignment >= page || cache == &empty_cache ||
         (random_bits(&cache->random) * GUARD_ODDS >> 32) >= odds ||
         atomic_load_explicit(&guard_region.size, memory_order_acquire) == 0)
         return NULL;
@@ -197,7 +197,8 @@ NOINLINE void guard_free(void *block) {
         report_freed(CALL_FREE, block, size);
     slot->freed.depth = os_capture_stack(slot->freed.frames, TRACE_DEPTH);
     (void)os_fence(page_of_slot(index), os_page_size());
-    os_discard(page_of_slot(index), os_page_size());
+    if (!os_is_in_hook())
+        os_discard(page_of_slot(index), os_page_size());
     counter_set(&guard_records->origins[index], 0);
     atomic_store_explicit(&slot->state, SLOT_FREED, memory_order_release);
 }

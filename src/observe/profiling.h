@@ -11,6 +11,10 @@ INTERNAL bool os_has_profiles(void);
  * returns how many. With musl, or glibc before 2.35, it may wait for the dynamic loader's lock. */
 INTERNAL size_t os_capture_stack(uintptr_t *frames, size_t capacity);
 
+/* For the child of a process with threads. glibc leaves it that lock as one of them held it, so
+ * stacks that would need it are empty from now on. */
+INTERNAL void os_avoid_loader_lock(void);
+
 /* The same, for the thread that a fault has stopped. The first is just past the fault's address. */
 INTERNAL size_t os_capture_fault_stack(const void *context, uintptr_t *frames, size_t capacity);
 

@@ -18,6 +18,15 @@
 #define OS_TABLES_ARE_LAZY true
 #endif
 
+/* Where in a block free may write a word. glibc writes the first two, and the second is the less
+ * often written by a stale pointer. But MinGW frees a thread-local before it runs the destructor,
+ * and keeps only a word of its own in front of it. */
+#ifdef _WIN32
+#define OS_FREE_MARK_OFFSET 0
+#else
+#define OS_FREE_MARK_OFFSET 8
+#endif
+
 /* From 4 to 64 KiB. */
 INTERNAL size_t os_page_size(void);
 

@@ -104,6 +104,15 @@ TEST(every_power_of_two_alignment_works) {
     }
 }
 
+/* Often enough for the guard to pick some. Their pages may be larger than they are. */
+TEST(every_block_of_many_keeps_its_alignment) {
+    for (size_t round = 0; round < 100000; round++) {
+        void *const block = aligned_new(64, round % 2 == 0 ? 80 : 40016);
+        assert_true(is_aligned(block, 64));
+        aligned_delete(block);
+    }
+}
+
 TEST(impossible_sizes_fail_with_enomem) {
     for (size_t i = 0; i < COUNT_OF(impossible_sizes); i++) {
         const size_t size = opaque(impossible_sizes[i]);
@@ -209,6 +218,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(zero_sizes_give_distinct_blocks),
         cmocka_unit_test(realloc_to_zero),
         cmocka_unit_test(every_power_of_two_alignment_works),
+        cmocka_unit_test(every_block_of_many_keeps_its_alignment),
         cmocka_unit_test(impossible_sizes_fail_with_enomem),
         cmocka_unit_test(failed_realloc_keeps_the_block),
         cmocka_unit_test(free_keeps_errno),

@@ -86,6 +86,9 @@ TEST(a_good_size_wastes_nothing) {
         assert_int_equal(shale_good_size(good), good);
         void *block = shale_malloc(good);
         assert_int_equal(shale_usable_size(block), good);
+        void *const smaller = shale_malloc(size);
+        assert_true(shale_usable_size(smaller) >= good);
+        shale_free(smaller);
         shale_free(block);
     }
 }

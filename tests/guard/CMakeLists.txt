@@ -14,9 +14,12 @@ function(guard_subject form link)
 endfunction()
 
 guard_subject(shared shale::shared use_after_free overflow padding double_free off correct handlers
-  crash_reporter other_faults misuse sampled_misuse)
+  crash_reporter other_faults misuse sampled_misuse wrapper)
 guard_subject(override shale::override use_after_free handlers crash_reporter misuse)
 guard_subject(static "shale::override;-static;-Wl,--eh-frame-hdr" use_after_free double_free)
+
+# As on glibc before 2.35, where stacks need the loader's lock.
+guard_subject(old_loader "shale::override;-Wl,--wrap=_dl_find_object" use_after_free fork)
 
 foreach(scene jvm go versions)
   add_test(NAME guard/${scene}

@@ -74,6 +74,9 @@ correct)
         [ $((guarded > 120 && guarded < 400)) = 1 ] || fail "$guarded of 2,000,000 were guarded"
     done
     ;;
+wrapper | fork)
+    ends 0 "$1" SHALE_GUARD=1
+    ;;
 handlers)
     ends 0 handlers
     ends $faulted handlers SHALE_GUARD=1

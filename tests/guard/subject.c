@@ -3,11 +3,14 @@
 #include "test.h"
 #include "threads_portable.h"
 
+#include <link.h>
 #include <malloc.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <shale.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -117,7 +120,8 @@ static void use_correctly(void *unused) {
             REQUIRE(i % 4 == 1 ? block[size - 1] == 0 : (uintptr_t)block % alignment == 0);
         }
         const size_t usable = malloc_usable_size(block);
-        REQUIRE(usable >= size && shale_owns(block) && shale_resize(block, usable));
+        REQUIRE(usable >= shale_good_size(size) && shale_owns(block) &&
+                shale_resize(block, usable));
         guarded_blocks += usable % 2;
         held[at] = memset(block, (int)at, usable);
         sizes[at] = size;
@@ -166,6 +170,10 @@ static void reset_handler_in_child(void) {
     REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
+/* Headers hide the one, and warn of the other. */
+sighandler_t old_bsd_signal(int number, sighandler_t handler) __asm__("bsd_signal");
+sighandler_t old_sigset(int number, sighandler_t handler) __asm__("sigset");
+
 static void use_own_handlers(void) {
     static char room[64 * KIB];
     struct sigaction action = {.sa_sigaction = open_own_page, .sa_flags = SA_SIGINFO | SA_ONSTACK};
@@ -186,7 +194,77 @@ static void use_own_handlers(void) {
     REQUIRE(sigaction(SIGSEGV, &action, &old) == 0 && old.sa_handler == escape_fault);
     fault_on_own_page();
     REQUIRE(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = SIG_DFL}, NULL) == 0);
+    REQUIRE(ssignal(SIGSEGV, escape_fault) == SIG_DFL);
+    REQUIRE(sysv_signal(SIGSEGV, SIG_DFL) == escape_fault);
+    REQUIRE(old_bsd_signal(SIGSEGV, escape_fault) == SIG_DFL);
+    REQUIRE(old_sigset(SIGSEGV, SIG_DFL) == escape_fault);
     dprintf(STDOUT_FILENO, "handled\n");
+}
+
+static char *guarded_record(void) {
+    for (;;) {
+        char *const record = make_record(41);
+        if (malloc_usable_size(record) == 41)
+            return record;
+        free(record);
+    }
+}
+
+static void *volatile record_of_wrapper;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
+int madvise(void *address, size_t size, int advice) {
+    static _Thread_local volatile bool inside;
+    REQUIRE(!inside);
+    inside = true;
+    if (record_of_wrapper != NULL) {
+        void *const record = record_of_wrapper;
+        record_of_wrapper = NULL;
+        free(record);
+    }
+    inside = false;
+    return (int)syscall(SYS_madvise, address, size, advice);
+}
+
+static void free_in_wrapper(void) {
+    char *const outer = guarded_record();
+    record_of_wrapper = guarded_record();
+    free(outer);
+    REQUIRE(record_of_wrapper == NULL);
+}
+
+static _Atomic bool loader_is_locked;
+
+static int stay_in_loader(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)module;
+    (void)size;
+    (void)unused;
+    loader_is_locked = true;
+    while (loader_is_locked)
+        sched_yield();
+    return 1;
+}
+
+static void lock_loader(void *unused) {
+    free(make_record(1));
+    dl_iterate_phdr(stay_in_loader, unused);
+}
+
+static void fork_beside_loader(void) {
+    struct thread thread;
+    thread_start(&thread, lock_loader, NULL);
+    while (!loader_is_locked)
+        sched_yield();
+    const pid_t child = fork();
+    if (child == 0) {
+        alarm(20);
+        free(guarded_record());
+        _exit(0);
+    }
+    loader_is_locked = false;
+    thread_join(&thread);
+    int status;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
 }
 
 /* NOLINTBEGIN(bugprone-signal-handler,cert-*): strlen is safe there. */
@@ -223,6 +301,10 @@ int main(int count, char **arguments) {
     } else if (strcmp(scene, "crash_reporter") == 0) {
         REQUIRE(signal(SIGSEGV, print_abort_message) != SIG_ERR);
         use_after_free();
+    } else if (strcmp(scene, "wrapper") == 0) {
+        free_in_wrapper();
+    } else if (strcmp(scene, "fork") == 0) {
+        fork_beside_loader();
     } else if (strcmp(scene, "wild") == 0) {
         write_record(mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 0);
     } else {

@@ -156,6 +156,30 @@ TEST(protection_ends_with_an_array_that_a_loop_reuses) {
     ASSERT_EACH_WITHIN(is_ordinary_after, 1, 1, PROT_NONE, PROT_READ, PROT_READ | PROT_EXEC);
 }
 
+static int mapped_file;
+
+static void map_file_over_page(void *page) {
+    REQUIRE(mmap(page, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, mapped_file,
+                 0) == page);
+}
+
+static size_t bytes_changed_in_file(size_t unused) {
+    static char contents[4 * KIB];
+    mapped_file = memfd_create("file", 0);
+    REQUIRE(mapped_file >= 0 && ftruncate(mapped_file, (off_t)page_size()) == 0);
+    char *const page = reuse_after(map_file_over_page);
+    memset(page - ISOLATED / 4, 1, ISOLATED / 2);
+    REQUIRE(read(mapped_file, contents, sizeof contents) == sizeof contents);
+    size_t changed = unused;
+    for (size_t index = 0; index < sizeof contents; index++)
+        changed += contents[index] != 0;
+    return changed;
+}
+
+TEST(a_file_that_is_mapped_over_an_array_ends_with_it) {
+    ASSERT_EACH_WITHIN(bytes_changed_in_file, 0, 0, 0);
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_inside_of_a_filled_array_lies_on_huge_pages),
@@ -166,6 +190,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(advice_ends_with_an_array_that_a_loop_reuses),
         cmocka_unit_test(advice_ends_with_an_array_that_outgrew_a_kept_mapping),
         cmocka_unit_test(protection_ends_with_an_array_that_a_loop_reuses),
+        cmocka_unit_test(a_file_that_is_mapped_over_an_array_ends_with_it),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

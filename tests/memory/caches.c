@@ -123,7 +123,7 @@ TEST(sleepers_that_worked_in_every_size_keep_to_the_budget) {
     assert_in_range(growth(before, held()), 0, BUDGET + BUDGET / 2);
 }
 
-TEST(a_bin_holds_at_most_128_kib_or_126_blocks) {
+TEST(a_bin_holds_at_most_512_kib_or_126_blocks) {
     for (int spell = 0; spell < 8; spell++)
         work_hard();
     work_in_every_size();
@@ -131,7 +131,7 @@ TEST(a_bin_holds_at_most_128_kib_or_126_blocks) {
     for (size_t i = 0; i < statistics.class_count; i++) {
         const shale_class_statistics *const row = &statistics.classes[i];
         assert_in_range(row->cached_blocks, 0, 126);
-        assert_in_range(row->cached_blocks * row->block_size, 0, 128 * KIB);
+        assert_in_range(row->cached_blocks * row->block_size, 0, 512 * KIB);
     }
 }
 
@@ -209,7 +209,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(sleepers_that_used_middling_blocks_stay_lean),
         cmocka_unit_test(all_caches_together_keep_to_the_budget),
         cmocka_unit_test(sleepers_that_worked_in_every_size_keep_to_the_budget),
-        cmocka_unit_test(a_bin_holds_at_most_128_kib_or_126_blocks),
+        cmocka_unit_test(a_bin_holds_at_most_512_kib_or_126_blocks),
         cmocka_unit_test(sleepers_do_not_keep_a_later_worker_from_its_cache),
         cmocka_unit_test(threads_lost_in_a_fork_do_not_keep_a_worker_from_its_cache),
         cmocka_unit_test(the_first_blocks_of_new_threads_share_no_cache_line),

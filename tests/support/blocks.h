@@ -30,8 +30,9 @@ static inline void *opaque_pointer(void *pointer) {
     return hidden;
 }
 
+/* The compiler would take the alignment on trust from the declaration of aligned_alloc. */
 static inline bool is_aligned(const void *block, size_t alignment) {
-    return block != NULL && (uintptr_t)block % alignment == 0;
+    return block != NULL && opaque((uintptr_t)block) % alignment == 0;
 }
 
 static inline bool is_filled(const void *block, size_t size, int byte) {

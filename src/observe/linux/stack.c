@@ -58,6 +58,14 @@ static int visit_code_module(struct dl_phdr_info *module, size_t size, void *con
 #pragma weak _dl_find_object
 #endif
 
+static bool loader_lock_may_be_lost;
+
+void os_avoid_loader_lock(void) {
+#ifdef __GLIBC__
+    loader_lock_may_be_lost = true;
+#endif
+}
+
 static struct code_module find_code_module(uintptr_t instruction) {
 #ifdef DLFO_EH_SEGMENT_TYPE
     if (_dl_find_object != NULL) {
@@ -71,7 +79,9 @@ static struct code_module find_code_module(uintptr_t instruction) {
     }
 #endif
     struct code_module found = {.start = instruction};
-    return dl_iterate_phdr(visit_code_module, &found) != 0 ? found : (struct code_module){0};
+    if (loader_lock_may_be_lost || dl_iterate_phdr(visit_code_module, &found) == 0)
+        return (struct code_module){0};
+    return found;
 }
 
 /* Mapped on first use, so that a process that is not profiled keeps the address space. NULL if the

@@ -6,6 +6,8 @@ bool os_has_profiles(void) {
     return false;
 }
 
+void os_avoid_loader_lock(void) {}
+
 size_t os_capture_stack(uintptr_t *frames, size_t capacity) {
     (void)frames;
     (void)capacity;

@@ -148,19 +148,18 @@ static int hooked_sigaction(int number, const struct sigaction *action, struct s
     return fault_sigaction(first_definition("sigaction"), number, action, old);
 }
 
-static plain_handler hooked_signal(int number, plain_handler handler) {
-    return fault_signal(first_definition("signal"), number, handler);
-}
+#define DEFINE_HOOK(label, name)                                                                   \
+    static plain_handler hooked_##label(int number, plain_handler handler) {                       \
+        return fault_signal(first_definition(name), number, handler);                              \
+    }
+EACH_SIGNAL_CALL(DEFINE_HOOK)
 
-static plain_handler hooked_strict_signal(int number, plain_handler handler) {
-    return fault_signal(first_definition("__sysv_signal"), number, handler);
-}
-
-static procedure hooked_signal_call(const char *name) {
-    return is_same_name(name, "sigaction")       ? (procedure)hooked_sigaction
-           : is_same_name(name, "signal")        ? (procedure)hooked_signal
-           : is_same_name(name, "__sysv_signal") ? (procedure)hooked_strict_signal
-                                                 : NULL;
+static procedure hooked_signal_call(const char *wanted) {
+#define RETURN_HOOK(label, name)                                                                   \
+    if (is_same_name(wanted, name))                                                                \
+        return (procedure)hooked_##label;
+    EACH_SIGNAL_CALL(RETURN_HOOK)
+    return is_same_name(wanted, "sigaction") ? (procedure)hooked_sigaction : NULL;
 }
 
 static int hook_signal_calls(struct dl_phdr_info *module, size_t size, void *unused) {

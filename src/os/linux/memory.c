@@ -15,7 +15,8 @@
 #define READ_WRITE (PROT_READ | PROT_WRITE | tags_protection())
 
 /* Older headers lack these. */
-#define ADVICE_KEEP_ON_FORK 19  /* From Linux 4.14. */
+#define ADVICE_WIPE_ON_FORK 18 /* From Linux 4.14. */
+#define ADVICE_KEEP_ON_FORK 19
 #define ADVICE_COLD 20          /* From 5.4. */
 #define ADVICE_GUARD_REMOVE 103 /* From 6.13. */
 
@@ -205,10 +206,13 @@ void *os_map(size_t size, size_t alignment, enum os_map_use use, bool growing) {
 }
 
 /* A kernel that does not know a piece of advice has none to undo. Ending a lock would take a call
- * that sandboxes do not expect, but ADVICE_COLD finds one by failing. */
+ * that sandboxes do not expect, but ADVICE_COLD finds one by failing. In the same way
+ * ADVICE_WIPE_ON_FORK finds a file or shared memory that was mapped over the range. */
 bool os_forget_advice(void *address, size_t size) {
     static const int undoings[] = {MADV_DOFORK, ADVICE_KEEP_ON_FORK, MADV_DODUMP,
                                    MADV_NORMAL, MADV_UNMERGEABLE,    ADVICE_GUARD_REMOVE};
+    if (advise(address, size, ADVICE_WIPE_ON_FORK) != 0)
+        return false;
     for (size_t index = 0; index < sizeof undoings / sizeof *undoings; index++) {
         const long result = advise(address, size, undoings[index]);
         if (result != 0 && result != -EINVAL)
@@ -217,12 +221,17 @@ bool os_forget_advice(void *address, size_t size) {
     return advise(address, size, ADVICE_COLD) == 0 && make_accessible(address, size);
 }
 
+/* Advice on a part divides a mapping, and mremap grows only one of its parts. So growth in place
+ * names just the last page. */
 void *os_remap(void *address, size_t old_size, size_t new_size, bool may_move) {
     os_count(OS_CALL_MAP);
-    void *result;
-    HEARD(result, mremap(address, old_size, new_size, may_move ? MREMAP_MAYMOVE : 0));
+    const size_t skipped = may_move || new_size < old_size ? 0 : old_size - os_page_size();
+    char *result;
+    HEARD(result, mremap((char *)address + skipped, old_size - skipped, new_size - skipped,
+                         may_move ? MREMAP_MAYMOVE : 0));
     if (result == MAP_FAILED)
         return NULL;
+    result -= skipped;
     checker_note_mapping(result, new_size);
     return result;
 }
