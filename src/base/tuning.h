@@ -14,7 +14,9 @@
 #define KEEP_IDLE_SHARE 16     /* Covers the ordinary ups and downs of a large one. */
 #define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
 
-/* Credit starts at this and doubles, so three bursts earn 1.5 MiB and ten rounds 255. */
+/* Credit grows so many times with each round, and by a step. So three bursts earn 2.5 MiB, and six
+ * rounds 170. */
+#define CREDIT_GROWTH 4
 #define CREDIT_STEP (512 * KIB)
 
 /* A loop needs room for its swing, for the holes between its blocks, and for each size it uses. */

@@ -48,7 +48,7 @@ void *large_allocate(struct caller *caller, size_t size, size_t alignment, unsig
                           zeroed | (idle_only || placement != PLACE_IN_SPAN ? SPAN_IDLE_ONLY : 0U));
     if (block[0] != NULL || idle_only)
         return block[0];
-    block[0] = mapped_allocate(caller, size > SLAB_BLOCK_MAX ? large_good_size(size) : size,
+    block[0] = mapped_allocate(caller, size, size > SLAB_BLOCK_MAX ? large_good_size(size) : size,
                                alignment, flags);
     return block[0] != NULL || placement == PLACE_IN_SPAN || placement == PLACE_ONLY_IN_MAPPING
                ? block[0]

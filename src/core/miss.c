@@ -46,7 +46,8 @@ ALWAYS_INLINE void *refill(struct cache *cache, struct caller *caller, size_t si
     void **const blocks = room == 0 ? single : bin_blocks(&cache->bins, size_class);
     size_t taken = lines ? 0 : depot_take(caller, size_class, blocks, larger(room, 1));
     if (taken == 0)
-        taken = take_from_slabs(caller, size_class, blocks, wanted, lines ? TAKE_WHOLE_LINES : 0);
+        taken = take_from_slabs(caller, size_class, blocks, lines ? room : wanted,
+                                lines ? TAKE_WHOLE_LINES : 0);
     if (taken > 1)
         bin_move_top(&cache->bins, size_class, (ptrdiff_t)taken - 1);
     return taken == 0 ? NULL : blocks[taken - 1];

@@ -103,8 +103,18 @@ static void survive_fork(void) {
     }
 }
 
+/* A program that has been busy until now may do little while its child works, and afterwards. */
+static void prepare_for_fork(void) {
+    struct cache *const own = present_cache();
+    repair_note_fork();
+    if (own != &empty_cache) {
+        own->tick_calls = smaller(own->tick_calls, TICK_CALLS_IN_SURPLUS);
+        tick_hasten(own, TICK_CALLS_IN_SURPLUS);
+    }
+}
+
 void thread_watch_forks(void) {
-    os_before_fork(repair_note_fork);
+    os_before_fork(prepare_for_fork);
     os_on_fork_child(survive_fork);
 }
 

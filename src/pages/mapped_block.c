@@ -46,6 +46,10 @@ static size_t length_for(size_t size, size_t room) {
     return round_up(larger(size, UNIT) + room, os_page_size());
 }
 
+static size_t isolated_length(size_t size) {
+    return is_isolated(size) ? length_for(size, PAGE) : 0;
+}
+
 /* What calloc gives is often sparse, so there the administrator's choice stands, as with glibc. */
 static enum os_map_use use_for(size_t size, unsigned flags) {
     const size_t setting = option(OPTION_HUGE_PAGES);
@@ -112,8 +116,9 @@ static void count_mapped(struct caller *caller, size_t size) {
     usage_grow(size);
 }
 
-void *mapped_allocate(struct caller *caller, size_t size, size_t alignment, unsigned flags) {
-    const size_t length = length_for(size, colour_room(alignment));
+void *mapped_allocate(struct caller *caller, size_t size, size_t usable, size_t alignment,
+                      unsigned flags) {
+    const size_t length = length_for(usable, colour_room(alignment));
     if (!usage_promise(length))
         return NULL;
     const enum os_map_use use = use_for(size, flags);
@@ -130,7 +135,7 @@ void *mapped_allocate(struct caller *caller, size_t size, size_t alignment, unsi
     char *const block = colour_block(base, alignment);
     struct mapping *const mapping = mapping_enter(block, length, spare);
     mapping->use = use;
-    mapping->isolated = is_isolated(size);
+    mapping->isolated = isolated_length(size);
     mapping_publish(mapping, block, length);
     counter_add(&mapping_count, 1);
     if (length >= LARGE_ARRAY)
@@ -210,7 +215,7 @@ NOINLINE FLATTEN void *mapped_reuse(struct caller *caller, size_t size, size_t a
     if (zeroed)
         clear_reused(base, smaller(had, length));
     char *const block = colour_block(base, alignment);
-    mapping->isolated = is_isolated(size);
+    mapping->isolated = isolated_length(size);
     mapping_publish(mapping, block, length);
     return block;
 }
@@ -233,7 +238,7 @@ void *mapped_resize(struct caller *caller, void *block, size_t size, bool may_mo
         note_freed_size(old_length);
     if (resized->use == OS_MAP_SPARSE)
         change_use(resized, length, use_for(size, 0));
-    resized->isolated |= is_isolated(size);
+    resized->isolated = larger(smaller(resized->isolated, length), isolated_length(size));
     block = mapping_block(resized);
     mapping_publish(resized, block, length);
     return block;
@@ -242,7 +247,7 @@ void *mapped_resize(struct caller *caller, void *block, size_t size, bool may_mo
 /* Undoing advice takes several calls, which are worth it only if the mapping would stay and could
  * serve a block like its last. */
 static NOINLINE bool prepare_isolated(struct mapping *mapping, struct extent extent) {
-    note_freed_size(extent.size);
+    note_freed_size(mapping->isolated);
     const struct figures heap = usage_figures();
     const bool would_stay = extent.size >= least_array() && mapping->use != OS_MAP_UNADVISED &&
                             option(OPTION_MAP_ABOVE) == 0 &&
@@ -256,6 +261,7 @@ static NOINLINE bool prepare_isolated(struct mapping *mapping, struct extent ext
 NOINLINE FLATTEN void mapped_free(struct caller *caller, struct mapping *mapping) {
     const struct extent extent = mapping_extent(mapping);
     caller->freed += extent.size;
-    if ((mapping->isolated && !prepare_isolated(mapping, extent)) || !kept_give(caller, mapping))
+    if ((mapping->isolated != 0 && !prepare_isolated(mapping, extent)) ||
+        !kept_give(caller, mapping))
         unmap_held(caller, mapping);
 }

@@ -19,9 +19,10 @@ enum allocate_flags {
     ALLOCATE_GROWING = 2 /* It replaces a block that realloc could not grow in place. */
 };
 
-/* A block from a kept mapping, or from a new one. NULL if there is none, or memory is refused. */
+/* A block from a kept mapping, or from a new one. NULL if there is none, or memory is refused. A
+ * new one has room for `usable`, which is no less than `size`. */
 INTERNAL void *mapped_reuse(struct caller *caller, size_t size, size_t alignment, unsigned flags);
-INTERNAL void *mapped_allocate(struct caller *caller, size_t size, size_t alignment,
+INTERNAL void *mapped_allocate(struct caller *caller, size_t size, size_t usable, size_t alignment,
                                unsigned flags);
 
 /* Resizes without copying. NULL, with the block intact, if that cannot be done. */

@@ -12,7 +12,8 @@ struct mapping {
     _Atomic size_t size; /* Usable. */
     _Atomic uint32_t note;
     enum os_map_use use;
-    bool isolated; /* glibc would have mapped the block too, so advice must end with it. */
+    /* If glibc would have mapped the block too, so that advice must end with it: how much. */
+    size_t isolated;
 };
 
 INTERNAL struct pool mapping_pool;

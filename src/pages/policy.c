@@ -1,8 +1,13 @@
 #include "pages/policy.h"
 
+static size_t most_claimable(size_t earned) {
+    return (CREDIT_GROWTH - 1) * earned + CREDIT_STEP;
+}
+
 struct credit credit_after_purge(struct credit credit, size_t size, uint64_t now) {
     const size_t before = now - credit.purged_at <= DECAY_PERIOD ? credit.claimable : 0;
-    return (struct credit){credit.earned, smaller(before + size, credit.earned + CREDIT_STEP), now};
+    return (struct credit){credit.earned, smaller(before + size, most_claimable(credit.earned)),
+                           now};
 }
 
 /* A heap whose use is steady grows only because what it has freed does not fit, so keeping that
@@ -22,7 +27,7 @@ struct credit credit_after_growth(struct credit credit, size_t size, size_t swin
 /* If two periods have gone by, one of them had no call at all. */
 struct credit credit_after_decay(struct credit credit, size_t swing, uint64_t elapsed) {
     credit.earned = smaller(credit.earned, elapsed < 2 * DECAY_PERIOD ? most_credit(swing) : 0);
-    credit.claimable = smaller(credit.claimable, credit.earned + CREDIT_STEP);
+    credit.claimable = smaller(credit.claimable, most_claimable(credit.earned));
     return credit;
 }
 

@@ -104,13 +104,17 @@ static size_t gained_by_a_snapshot_of(size_t block_size) {
         }
     }
     end_child(child);
-    stay_lightly_busy(3);
+    for (int call = 0; call < 300;
+         call++) { /* Far fewer than lay between its looks at the clock. */
+        free(touched(200));
+        sleep_milliseconds(10);
+    }
     return growth(before, held());
 }
 
 TEST(no_huge_page_stays_half_shared_after_a_snapshot) {
     require_huge_pages();
-    ASSERT_EACH_WITHIN(gained_by_a_snapshot_of, 0, 4 * MIB, 200, 16 * MIB);
+    ASSERT_EACH_WITHIN(gained_by_a_snapshot_of, 0, 4 * MIB, 200, 400, 16 * MIB);
 }
 
 static size_t held_after_thinning_beside_a_child(size_t block_size) {

@@ -108,6 +108,7 @@ enum request { BY_MALLOC, BY_CALLOC, BY_REALLOC, REQUEST_KINDS };
 
 /* Another thread makes a new peak during each system call of the request. */
 static size_t peak_after_a_refusal(size_t kind) {
+    configure_or_stop("SHALE_RETAIN", "0"); /* A kept block would be a true part of the peak. */
     void *large = overcommitted(80 * MIB);
     allow_only(RLIMIT_AS, 4 * GIB);
     watch_memory_calls(grow_the_heap_meanwhile);

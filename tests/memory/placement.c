@@ -1,6 +1,8 @@
 /* Where blocks start, and when they stay there. */
 #include "heap.h"
 
+#include <pthread.h>
+
 enum { ARRAYS = 16, LINE = 64, SETS = 64 };
 
 /* The most of some arrays that start in one set of a first-level cache, which has 8 ways. */
@@ -69,11 +71,30 @@ TEST(a_buffer_that_is_resized_to_and_fro_stays_where_it_is) {
                        6 * MIB);
 }
 
+static void *replace_gift(void *gift) {
+    free(gift);
+    return malloc(8);
+}
+
+/* Otherwise threads that are each handed one of a row of blocks would go on sharing its line. */
+TEST(a_thread_that_frees_a_gift_allocates_on_another_line) {
+    for (size_t index = 0; index < 8; index++) {
+        void *const gift = malloc(8);
+        void *const neighbour = malloc(8);
+        pthread_t thread;
+        void *own;
+        REQUIRE(pthread_create(&thread, NULL, replace_gift, gift) == 0);
+        REQUIRE(pthread_join(thread, &own) == 0);
+        assert_true((uintptr_t)own / LINE != (uintptr_t)neighbour / LINE);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(arrays_that_are_used_in_lockstep_start_in_different_cache_sets),
         cmocka_unit_test(aligned_arrays_keep_their_alignment),
         cmocka_unit_test(a_buffer_that_is_resized_to_and_fro_stays_where_it_is),
+        cmocka_unit_test(a_thread_that_frees_a_gift_allocates_on_another_line),
     };
     return RUN_MEMORY_TESTS(tests, argc, argv);
 }

@@ -134,7 +134,7 @@ TEST(a_terabyte_that_is_gone_slows_no_later_call) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         request_size = sizes[i];
         const size_t fresh = instructions_in(map_and_unmap, 0, use_buffers, MOST);
-        assert_in_range(fresh, 1, 4 * ONE_MISS); /* Each malloc, with its free. */
+        assert_in_range(fresh, 1, 6 * ONE_MISS); /* Four mallocs, and frees of half their cost. */
         assert_in_range(instructions_in(map_and_unmap, 10000, use_buffers, MOST), 1, fresh + SLACK);
     }
 }

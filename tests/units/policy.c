@@ -26,14 +26,14 @@ static size_t earned_by_stuttering_growth(void) {
 
 TEST(a_loop_earns_its_memory_and_bursts_do_not) {
     const uint64_t paced = 300 * MILLISECOND;
-    const struct credit loop = after_rounds(10, 100 * MIB, paced);
+    const struct credit loop = after_rounds(6, 100 * MIB, paced);
     const struct credit purged = credit_after_purge((struct credit){0}, 64 * MIB, START);
     const struct row rows[] = {
         {"one burst", after_rounds(1, 512 * MIB, 0).earned, EXACTLY(0)},
-        {"three bursts", after_rounds(3, 512 * MIB, 0).earned, EXACTLY(3 * MIB / 2)},
-        {"five requests of 6 MiB", after_rounds(5, 6 * MIB, paced).earned, EXACTLY(6 * MIB)},
-        {"seven of 20 MiB", after_rounds(7, 20 * MIB, paced).earned, EXACTLY(20 * MIB)},
-        {"ten of 100 MiB", loop.earned, EXACTLY(100 * MIB)},
+        {"three bursts", after_rounds(3, 512 * MIB, 0).earned, EXACTLY(5 * MIB / 2)},
+        {"four requests of 6 MiB", after_rounds(4, 6 * MIB, paced).earned, EXACTLY(6 * MIB)},
+        {"five of 20 MiB", after_rounds(5, 20 * MIB, paced).earned, EXACTLY(20 * MIB)},
+        {"six of 100 MiB", loop.earned, EXACTLY(100 * MIB)},
         {"bursts over a second apart", after_rounds(50, 8 * MIB, 1100 * MILLISECOND).earned,
          EXACTLY(0)},
         {"small purges do not make rounds", earned_by_stuttering_growth(), AT_MOST(2 * MIB)},
