@@ -14,8 +14,9 @@
 #define KEEP_IDLE_SHARE 16     /* Covers the ordinary ups and downs of a large one. */
 #define KEEP_SCATTERED_SHARE 8 /* A dense heap under random churn has half as much. */
 
-/* Credit grows so many times with each round, and by a step. So three bursts earn 2.5 MiB, and six
- * rounds 170. */
+/* A loop's first round earns a step, and each after it so many times more. So three bursts earn
+ * 2.5 MiB, and six rounds 170. Rounds whose sizes differ by more than that are of different loops.
+ */
 #define CREDIT_GROWTH 4
 #define CREDIT_STEP (512 * KIB)
 

@@ -1,13 +1,9 @@
 #include "pages/policy.h"
 
-static size_t most_claimable(size_t earned) {
-    return (CREDIT_GROWTH - 1) * earned + CREDIT_STEP;
-}
-
 struct credit credit_after_purge(struct credit credit, size_t size, uint64_t now) {
-    const size_t before = now - credit.purged_at <= DECAY_PERIOD ? credit.claimable : 0;
-    return (struct credit){credit.earned, smaller(before + size, most_claimable(credit.earned)),
-                           now};
+    credit.purged = (now - credit.purged_at <= DECAY_PERIOD ? credit.purged : 0) + size;
+    credit.purged_at = now;
+    return credit;
 }
 
 /* A heap whose use is steady grows only because what it has freed does not fit, so keeping that
@@ -16,18 +12,37 @@ static size_t most_credit(size_t swing) {
     return CREDIT_PER_SWING * swing;
 }
 
+/* Only rounds of one size make a loop. Otherwise the temporaries inside a burst would earn the
+ * whole burst. */
+static struct credit begin_round(struct credit credit) {
+    if (credit.purged / CREDIT_GROWTH > credit.round)
+        credit.step = 0;
+    if (credit.purged >= credit.round / CREDIT_GROWTH)
+        credit.step = smaller(credit.step * CREDIT_GROWTH, credit.purged);
+    credit.step = larger(credit.step, CREDIT_STEP);
+    credit.round = larger(credit.round, credit.purged);
+    credit.claimable = smaller(credit.claimable + credit.purged, credit.step);
+    credit.purged = 0;
+    return credit;
+}
+
 struct credit credit_after_growth(struct credit credit, size_t size, size_t swing, uint64_t now) {
     if (now > credit.purged_at + DECAY_PERIOD)
-        credit.claimable = 0;
+        credit.purged = credit.claimable = 0;
+    if (credit.purged != 0)
+        credit = begin_round(credit);
     const size_t gain =
         smaller(smaller(size, credit.claimable), excess(most_credit(swing), credit.earned));
-    return (struct credit){credit.earned + gain, credit.claimable - gain, credit.purged_at};
+    credit.earned += gain;
+    credit.claimable -= gain;
+    return credit;
 }
 
 /* If two periods have gone by, one of them had no call at all. */
 struct credit credit_after_decay(struct credit credit, size_t swing, uint64_t elapsed) {
-    credit.earned = smaller(credit.earned, elapsed < 2 * DECAY_PERIOD ? most_credit(swing) : 0);
-    credit.claimable = smaller(credit.claimable, most_claimable(credit.earned));
+    const size_t lately = elapsed < 2 * DECAY_PERIOD ? swing : 0;
+    credit.earned = smaller(credit.earned, most_credit(lately));
+    credit.round = smaller(credit.round, lately);
     return credit;
 }
 

@@ -16,10 +16,14 @@ struct figures {
     size_t fall;      /* How far use is below its highest since the last decay. */
 };
 
-/* What a loop has earned. All zero for a new heap. */
+/* What a loop has earned. A round is a purge, and the growth that follows. All zero for a new heap.
+ */
 struct credit {
     size_t earned;
-    size_t claimable; /* How much more it earns if it needs that again soon. */
+    size_t purged;    /* Since the heap last grew. */
+    size_t claimable; /* How much more this round earns, if the heap grows by that. */
+    size_t step;      /* The most that a round earns. */
+    size_t round;     /* The most that one has lately purged. */
     uint64_t purged_at;
 };
 

@@ -11,7 +11,10 @@ enum eviction { NONE_EVICTED, EVICTED, EVICTED_IN_VAIN };
 
 static struct {
     _Alignas(CACHE_LINE) counter earned;
+    counter purged;
     counter claimable;
+    counter step;
+    counter round;
     counter purged_at;
     counter swing; /* Before the last decay. */
     counter eviction;
@@ -24,13 +27,17 @@ static void set_if_changed(counter *number, size_t value) {
 }
 
 static struct credit load_credit(void) {
-    return (struct credit){counter_get(&retention.earned), counter_get(&retention.claimable),
-                           counter_get(&retention.purged_at)};
+    return (struct credit){counter_get(&retention.earned),    counter_get(&retention.purged),
+                           counter_get(&retention.claimable), counter_get(&retention.step),
+                           counter_get(&retention.round),     counter_get(&retention.purged_at)};
 }
 
 static void store_credit(struct credit credit) {
     set_if_changed(&retention.earned, credit.earned);
+    set_if_changed(&retention.purged, credit.purged);
     set_if_changed(&retention.claimable, credit.claimable);
+    set_if_changed(&retention.step, credit.step);
+    set_if_changed(&retention.round, credit.round);
     set_if_changed(&retention.purged_at, credit.purged_at);
 }
 
@@ -71,7 +78,7 @@ void retention_note_purge(size_t size) {
 
 void retention_note_growth(size_t size, bool of_spans) {
     const struct credit credit = load_credit();
-    if (credit.claimable != 0)
+    if (credit.purged != 0 || credit.claimable != 0)
         store_credit(credit_after_growth(
             credit, size, larger(counter_get(&retention.swing), counter_get(&heap_usage.fall)),
             os_microseconds()));

@@ -24,6 +24,17 @@ static size_t earned_by_stuttering_growth(void) {
     return credit.earned;
 }
 
+/* Each burst makes a temporary of 16 MiB ten times, and then frees 300. */
+static size_t earned_by_bursts_with_temporaries(size_t bursts) {
+    struct credit credit = {0};
+    for (size_t index = 0; index < 11 * bursts; index++) {
+        const size_t size = index % 11 == 10 ? 300 * MIB : 16 * MIB;
+        credit = credit_after_growth(credit, excess(size, credit.earned), 300 * MIB, START);
+        credit = credit_after_purge(credit, excess(size, credit.earned), START);
+    }
+    return credit.earned;
+}
+
 TEST(a_loop_earns_its_memory_and_bursts_do_not) {
     const uint64_t paced = 300 * MILLISECOND;
     const struct credit loop = after_rounds(6, 100 * MIB, paced);
@@ -36,6 +47,8 @@ TEST(a_loop_earns_its_memory_and_bursts_do_not) {
         {"six of 100 MiB", loop.earned, EXACTLY(100 * MIB)},
         {"bursts over a second apart", after_rounds(50, 8 * MIB, 1100 * MILLISECOND).earned,
          EXACTLY(0)},
+        {"four bursts with temporaries", earned_by_bursts_with_temporaries(4), AT_MOST(32 * MIB)},
+        {"ten of them", earned_by_bursts_with_temporaries(10), EXACTLY(300 * MIB)},
         {"small purges do not make rounds", earned_by_stuttering_growth(), AT_MOST(2 * MIB)},
         {"growth with no swing", credit_after_growth(purged, MIB, 0, START).earned, EXACTLY(0)},
         {"a second of the loop", credit_after_decay(loop, 100 * MIB, SECOND).earned,
