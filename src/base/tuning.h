@@ -109,7 +109,7 @@
 /* ---- Thread caches and the depot. */
 
 #define BIN_BYTES (512 * KIB)        /* A miss is then cheap beside the use of what it moves. */
-#define BIN_BYTES_ONE_WAY (16 * KIB) /* Blocks that only come, or only go, need just a batch. */
+#define BIN_BYTES_ONE_WAY (32 * KIB) /* Blocks that only come, or only go, need just a batch. */
 #define BIN_BLOCKS 126 /* Deeper bins scatter the blocks that a program gets in a row. */
 
 /* Longer than a round of any loop that a bin can hold. */

@@ -129,27 +129,14 @@ size_t depot_shed(struct caller *caller, size_t wanted, size_t *quota) {
 
 /* For a slab a little may stay, or a heap at its peak could never use its depot. But even a little
  * can divide the room that a large block needs. */
-static size_t tolerated_at_peak(void) {
-    return KEEP_BASE / 2 + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 8;
-}
-
 static bool depot_should_shed(size_t size, bool for_slab) {
+    const size_t tolerated = KEEP_BASE / 2 + counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE / 32;
     return usage_would_pass_peak(size) &&
-           (!for_slab ||
-            counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) > tolerated_at_peak());
-}
-
-/* Slabs leave scraps between them, and in memory that a loop has kept those are resident. */
-static bool scraps_should_go(size_t size) {
-    if (retention_credit() <= counter_get(&heap_usage.scale) / KEEP_IDLE_SHARE ||
-        retention_over_peak(size) == 0)
-        return false;
-    const struct figures heap = usage_figures();
-    return excess(heap.idle, heap.depot + heap.kept) > tolerated_at_peak();
+           (!for_slab || counter_get_or_zero(&heap_usage.totals[TALLY_DEPOT]) > tolerated);
 }
 
 bool depot_is_in_the_way(size_t size, bool for_slab) {
-    return depot_should_shed(size, for_slab) || (for_slab && scraps_should_go(size)) ||
+    return depot_should_shed(size, for_slab) ||
            (counter_get(&heap_usage.kept_stock.held) != 0 && retention_over_peak(size) != 0);
 }
 
@@ -157,10 +144,8 @@ void depot_make_way(struct caller *caller, size_t size, bool for_slab) {
     mapped_make_way(caller, size);
     if (for_slab)
         usage_recount();
-    if (for_slab && scraps_should_go(size))
-        purge_make_way(size, 0);
     if (depot_should_shed(size, for_slab))
-        depot_shed(caller, 2 * size, &(size_t){QUOTA + size / PAGE});
+        depot_shed(caller, for_slab ? SIZE_MAX : 2 * size, &(size_t){QUOTA + size / PAGE});
 }
 
 bool depot_holds(const void *block) {

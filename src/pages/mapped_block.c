@@ -107,7 +107,7 @@ void mapped_make_way(struct caller *caller, size_t size) {
 static void make_way_for_array(struct caller *caller, size_t size, bool growing) {
     mapped_make_way(caller, size);
     if (retention_over_peak(size) != 0 && (growing || retention_lets_spans_go()))
-        purge_make_way(size, GRANULE / 2);
+        purge_make_way(size);
 }
 
 static void count_mapped(struct caller *caller, size_t size) {

@@ -131,10 +131,10 @@ void purge_idle(struct purge *purge, size_t piece) {
     }
 }
 
-void purge_make_way(size_t size, size_t piece) {
+void purge_make_way(size_t size) {
     struct purge purge = {.wanted = retention_over_peak(size), .quota = QUOTA + size / PAGE};
     if (!os_is_in_hook())
-        purge_idle(&purge, piece);
+        purge_idle(&purge, GRANULE / 2);
 }
 
 /* The blocks' bits order these: see core/slab.h. */

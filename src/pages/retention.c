@@ -108,7 +108,3 @@ bool retention_lets_spans_go(void) {
 void retention_forget(void) {
     store_credit((struct credit){0});
 }
-
-size_t retention_credit(void) {
-    return counter_get(&retention.earned);
-}

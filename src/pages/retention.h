@@ -30,7 +30,4 @@ INTERNAL bool retention_lets_spans_go(void);
 /* Forgets what has been earned. */
 INTERNAL void retention_forget(void);
 
-/* What loops have earned. */
-INTERNAL size_t retention_credit(void);
-
 #endif

@@ -14,6 +14,7 @@
 #include "pages/search.h"
 
 #define CARVED_MAX (GRANULE / 4) /* A lesser span. */
+#define SCRAP_MAX (4 * UNIT)
 #define GRANULES_COMPARED 4
 
 /* The hints know nothing of alignment, so a search for an exact aligned fit has to give up. */
@@ -86,7 +87,10 @@ static bool heap_can_spare_granule(void) {
     return heap.idle + GRANULE <= heap.used / AHEAD_SHARE && !reserve_was_refused();
 }
 
+/* Larger spans leave scraps of idle memory behind them, which the smallest go back to fill. */
 static struct units find_to_carve(unsigned shard, struct choice choice) {
+    if (choice.view == VIEW_BACKED && choice.count * UNIT <= SCRAP_MAX)
+        return find_lowest(choice);
     const void *const address = (void *)counter_get(&heap_usage.shards[shard].carving);
     if (address != NULL) {
         const struct units own = units_at(address, GRANULE);
