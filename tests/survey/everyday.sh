@@ -1,24 +1,22 @@
-#!/bin/sh
-# Usage: workload NAME
-# Gives a real program work in the current folder, and prints what must not depend on the allocator.
-set -eu
+# shellcheck shell=sh
+# The headline programs, whose output must be the same to the byte.
 
-sources=/usr/src/googletest/googletest
+googletest=/usr/src/googletest/googletest
 
 compile() {
-    clang++-19 -I"$sources" -I"$sources/include" -c "$@"
+    clang++-19 -I"$googletest" -I"$googletest/include" -c "$@"
 }
 
-run_clang() {
-    compile -O2 -g "$sources/src/gtest-port.cc" -o port.o
+run_clang() { # as clang++-19, in CI
+    compile -O2 -g "$googletest/src/gtest-port.cc" -o port.o
     sha256sum port.o
 }
 
 # The first run, on glibc, makes the bitcode and leaves it for the others.
-run_lld() {
+run_lld() { # as ld.lld-19, in CI
     for file in src/gtest-all src/gtest_main samples/sample1 samples/sample1_unittest; do
         object=../${file#*/}.o
-        [ -f "$object" ] || compile -O1 -flto=thin "$sources/$file.cc" -o "$object"
+        [ -f "$object" ] || compile -O1 -flto=thin "$googletest/$file.cc" -o "$object"
     done
     clang++-19 -flto=thin -O1 --ld-path="$(command -v ld.lld-19)" -Wl,--threads=4,--thinlto-jobs=4 \
         ../*.o -o linked
@@ -26,7 +24,7 @@ run_lld() {
     ./linked --gtest_print_time=0
 }
 
-run_python() {
+run_python() { # as python3, in CI
     PYTHONMALLOC=malloc PYTHONHASHSEED=1 /usr/bin/python3 - <<'END'
 import ast, concurrent.futures, glob, hashlib, json, os, pickle, zlib
 
@@ -43,7 +41,7 @@ with concurrent.futures.ThreadPoolExecutor(4) as pool:
 END
 }
 
-run_sqlite() {
+run_sqlite() { # as sqlite3, in CI
     sqlite3 -bail -init /dev/null data.db <<'END'
 PRAGMA threads = 4;
 PRAGMA synchronous = OFF;
@@ -61,7 +59,7 @@ END
     sha256sum data.db
 }
 
-run_git() {
+run_git() { # as git, in CI
     unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     export GIT_AUTHOR_DATE='2020-01-01 00:00:00 +0000' GIT_COMMITTER_DATE='2020-01-01 00:00:00 +0000'
@@ -69,7 +67,7 @@ run_git() {
     cd first
     git config user.name test
     git config user.email test@example.invalid
-    cp -R "$sources/src" "$sources/include" .
+    cp -R "$googletest/src" "$googletest/include" .
     for word in the const return test string; do
         sed -i "s/$word/&_/" src/*.cc
         git add -A
@@ -85,8 +83,8 @@ run_git() {
     sha256sum ../log ../blame ../matches
 }
 
-run_pipeline() {
-    bash -e -o pipefail -s "$sources" <<'END'
+run_pipeline() { # as sort, in CI
+    bash -e -o pipefail -s "$googletest" <<'END'
 find "$1" -name '*.cc' -print0 | sort -z | xargs -0 cat | tr -cs 'A-Za-z_' '\n' |
     sort --parallel=4 -S 8M | uniq -c | sort -k1,1nr -k2 | awk '{ print $2, $1 }' |
     sed 's/_/-/g' | xz -T2 --block-size=32KiB | xz -d | gzip -n | gzip -d >words
@@ -94,13 +92,3 @@ head -n 5 words
 sha256sum words
 END
 }
-
-case $1 in
-clang) run_clang ;;
-lld) run_lld ;;
-python) run_python ;;
-sqlite) run_sqlite ;;
-git) run_git ;;
-pipeline) run_pipeline ;;
-*) echo "There is no workload '$1'." >&2 && exit 2 ;;
-esac

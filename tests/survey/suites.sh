@@ -1,10 +1,8 @@
-#!/bin/sh
-# Usage: workload NAME
-# Runs other people's tests and runtimes in the current folder, and prints their results.
-set -eu
+# shellcheck shell=sh
+# Other projects' own tests, and runtimes under load.
 
 # A test that fails on glibc too, as some do for root, is a result like any other.
-run_cpython() {
+test_cpython() {
     PYTHONMALLOC=malloc /usr/bin/python3 -m test -v --timeout 600 "$@" >log 2>&1 || true
     grep -aq '^Tests result: ' log || { tail -n 40 log && exit 1; }
     grep -aq '^OK' log
@@ -14,7 +12,7 @@ run_cpython() {
 }
 
 # The first run, on glibc, builds each program and leaves it for the others.
-run_googletest() {
+test_googletest() {
     root=/usr/src/googletest
     for file; do
         program=../${file#*/}
@@ -59,7 +57,7 @@ await_save() {
     ask info persistence | grep '^rdb_last_bgsave_status:ok'
 }
 
-run_redis() {
+load_redis() {
     start_redis
     ask debug populate 50000 seeded 100
     ask debug digest
@@ -82,7 +80,7 @@ run_redis() {
     stop_redis
 }
 
-run_node() {
+run_node() { # as node, in CI
     cat >work.cjs <<'END'
 const { Worker, isMainThread, parentPort, workerData } = require("worker_threads");
 const { createHash } = require("crypto");
@@ -112,7 +110,7 @@ END
 }
 
 # The JVM compiles the source itself. Its compilers, zlib and direct buffers all use malloc.
-run_jvm() {
+run_jvm() { # as java, in CI
     cat >Work.java <<'END'
 import java.nio.ByteBuffer;
 import java.util.*;
@@ -154,25 +152,34 @@ END
     java -Xmx512m -XX:+UseG1GC -XX:-UsePerfData Work.java
 }
 
-case $1 in
-cpython)
-    run_cpython test_thread test_threading_local test_fork1 test_mmap test_ctypes
-    run_cpython test_subprocess -m 'test_preexec*' -m 'test_stdout*' -m 'test_communicate'
-    ;;
-cpython_processes) run_cpython test_threading test_subprocess test_wait4 test_queue test_gc ;;
-cpython_data)
-    run_cpython test_list test_dict test_set test_bytes test_array test_deque test_re test_json \
+run_cpython() { # as python3, in CI
+    test_cpython test_thread test_threading_local test_fork1 test_mmap test_ctypes
+    test_cpython test_subprocess -m 'test_preexec*' -m 'test_stdout*' -m 'test_communicate'
+}
+
+run_cpython_processes() { # as python3
+    test_cpython test_threading test_subprocess test_wait4 test_queue test_gc
+}
+
+run_cpython_data() { # as python3
+    test_cpython test_list test_dict test_set test_bytes test_array test_deque test_re test_json \
         test_pickle test_zlib test_lzma test_decimal test_ast
-    ;;
-googletest) run_googletest googletest/googletest-death-test-test googletest/gtest_stress_test ;;
-googletest_full)
-    run_googletest googletest/gtest_unittest googletest/googletest-port-test \
+}
+
+run_googletest() { # as googletest-death-test-test, in CI
+    test_googletest googletest/googletest-death-test-test googletest/gtest_stress_test
+}
+
+run_googletest_full() { # as gtest_unittest
+    test_googletest googletest/gtest_unittest googletest/googletest-port-test \
         googletest/googletest-printers-test googlemock/gmock-spec-builders_test \
         googlemock/gmock_stress_test
-    ;;
-redis) run_redis 8000 ;;
-redis_full) run_redis 80000 ;;
-node) run_node ;;
-jvm) run_jvm ;;
-*) echo "There is no workload '$1'." >&2 && exit 2 ;;
-esac
+}
+
+run_redis() { # as redis-server, in CI
+    load_redis 8000
+}
+
+run_redis_full() { # as redis-server
+    load_redis 80000
+}

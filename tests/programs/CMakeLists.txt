@@ -1,6 +1,0 @@
-add_comparison(clang clang++-19)
-add_comparison(lld ld.lld-19)
-add_comparison(python python3)
-add_comparison(sqlite sqlite3)
-add_comparison(git git)
-add_comparison(pipeline sort)
