@@ -109,6 +109,7 @@ enter_by_name() {
     shale) enter_shale "$1" - ;;
     shale-nohuge) enter_shale "$1" SHALE_HUGE_PAGES=never ;;
     shale-harden) enter_shale "$1" SHALE_HARDEN=1 ;;
+    shale-guard) enter_shale "$1" SHALE_GUARD=1 ;;
     shale-profile) enter_shale "$1" "SHALE_PROFILE=$scratch/profile" ;;
     control)
         [ -s "$scratch/contenders" ] || die "control repeats the first allocator, so cannot be it"

@@ -112,9 +112,9 @@ is_timed() {
 choose_field() {
     case ${chosen_allocators:+chosen}$workload in
     chosen* | link-1) absent= ;;
-    lua) absent='shale-harden|shale-profile' ;;
-    buffers-5-25) absent='control|shale-profile' ;;
-    *) absent='control|shale-harden|shale-profile' ;;
+    lua) absent='shale-harden|shale-guard|shale-profile' ;;
+    buffers-5-25) absent='control|shale-guard|shale-profile' ;;
+    *) absent='control|shale-harden|shale-guard|shale-profile' ;;
     esac
     awk -F '\t' -v pattern="^($absent)\$" '$1 !~ pattern' "$scratch/contenders" >"$scratch/field"
     if [ -z "$chosen_allocators" ] && [ "$group" = regrets ] && ! runs_on_all_peers; then

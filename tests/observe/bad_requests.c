@@ -36,7 +36,8 @@ static void allocate_during_fork(void) {
 
 /* A signal handler may fork in the middle of malloc, so that is no time to drain a cache. */
 static void fork_while_a_trim_stands(void) {
-    const uint32_t number = post(&(struct request){.kind = REQUEST_TRIM}, 0, 0);
+    static struct request trim = {.kind = REQUEST_TRIM};
+    const uint32_t number = post(&trim, 0, 0);
     const pid_t child = fork();
     if (child == 0)
         _exit(0);

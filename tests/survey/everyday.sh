@@ -64,7 +64,7 @@ run_git() { # as git, in CI
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
     export GIT_AUTHOR_DATE='2020-01-01 00:00:00 +0000' GIT_COMMITTER_DATE='2020-01-01 00:00:00 +0000'
     git init -q -b main first
-    cd first
+    cd first || exit
     git config user.name test
     git config user.email test@example.invalid
     cp -R "$googletest/src" "$googletest/include" .
@@ -75,7 +75,7 @@ run_git() { # as git, in CI
     done
     git -c pack.threads=4 gc -q --aggressive
     git clone -q --no-local . ../second
-    cd ../second
+    cd ../second || exit
     git fsck --strict --no-progress
     git log -p >../log
     git blame src/gtest.cc >../blame
