@@ -108,8 +108,11 @@ static bool resize_tagged(char *pointer, struct tagged tagged, size_t size) {
                              : extent_holds(tagged.block, tagged.capacity, size, 0) ||
                                    block_resize_in_place(tagged.block, length + TAG_GRAIN);
     tags_resume();
-    /* A mapping that is resized may not keep its tags. */
-    const size_t tagged_now = tags_read(tagged.block) != 0 ? smaller(length, tagged.length) : 0;
+    /* A mapping that is resized may lose its tags, or those of its last page. */
+    const size_t common = smaller(length, tagged.length);
+    const size_t tagged_now =
+        tags_read(tagged.block + common - TAG_GRAIN) != 0 && tags_read(tagged.block) != 0 ? common
+                                                                                          : 0;
     tags_write(pointer + tagged_now, (resized ? length : tagged.length) - tagged_now);
     return resized;
 }
