@@ -10,7 +10,7 @@ bool subject_is_hardened(void) {
 }
 
 void subject_prepare_fork(void) {
-    repair_note_fork();
+    prepare_for_fork();
 }
 
 uint64_t subject_microseconds(void) {
