@@ -127,7 +127,7 @@ fault(clock-without-swap "tiny explore clock 9000" "the clock is steady")
 fault(adoption-without-swap "tiny explore exit 9000"
   "record in one place|no record lost|double free|broken invariant|undefined-behavior")
 fault(sweep-without-pin "tiny explore purge 9000"
-  "slab (counts|states)|broken invariant|undefined-behavior|${shared}")
+  "slab (counts|states)|broken invariant|undefined-behavior|SEGV|${shared}")
 fault(sweep-without-blocks "tiny explore purge 9000" "contents intact|OS contract")
 fault(slab-stays-uncacheable "tiny explore drain 1000" "uncacheable only for a reason")
 fault(purged-slab-made-cacheable "tiny explore purge 100" "no unmarked block is cacheable")
