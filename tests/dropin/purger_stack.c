@@ -11,13 +11,7 @@ static int leave_a_surplus(struct dl_phdr_info *module, size_t size, void *unuse
     (void)module;
     (void)size;
     (void)unused;
-    static void *blocks[400];
-    for (int round = 0; round < 20; round++) {
-        for (size_t i = 0; i < COUNT_OF(blocks); i++)
-            blocks[i] = stamped_new(100000);
-        for (size_t i = 0; i < COUNT_OF(blocks); i++)
-            stamped_free(blocks[i]);
-    }
+    earn_a_surplus();
     return 1;
 }
 
